@@ -1,0 +1,1 @@
+"""From exact pins to an outcome per test."""

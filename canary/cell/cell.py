@@ -1,0 +1,105 @@
+"""A cell: one build of the subject, one interpreter, exact pins and a selection of tests."""
+
+import functools
+import hashlib
+import os
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+
+from canary import __version__
+from canary.project.settings import Settings
+from canary.project.snapshot import Snapshot
+from canary.resolve.pythons import Python
+from canary.resolve.resolver import Resolution
+from canary.subject import Subject
+from canary.variables import NETWORK, SYSTEM, inherited
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All of a cell but its pins. A cell and its control share one."""
+
+    subject: Subject
+    python: Python
+    project: Snapshot
+    settings: Settings
+    test_requirements: tuple[str, ...]
+    upstreams: tuple[str, ...]
+    # The subject's extras that only the tests ask for.
+    test_extras: tuple[str, ...] = ()
+    live: bool = False
+
+    @functools.cached_property
+    def watched(self) -> tuple[str, ...]:
+        """The packages whose imports are proved."""
+        names = {self.subject.name, *self.subject.dependencies(self.python), *self.upstreams}
+        return tuple(sorted(names))
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        names = self.settings.secrets if self.live else ()
+        return {name: os.environ[name] for name in names if os.environ.get(name, "").strip()}
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What the tests get from outside the cell."""
+        has_network = self.live or self.settings.allow_hosts
+        named = ((n, os.environ.get(n) if v is None else v) for n, v in self.settings.env)
+        return {
+            # With the same hashes, a rerun meets sets and parameters in the same order.
+            "PYTHONHASHSEED": "0",
+            "PYTHONUNBUFFERED": "1",
+            "PYTHONFAULTHANDLER": "1",
+            # Without it, AWS's SDKs ask the machine that they run on for its credentials.
+            "AWS_EC2_METADATA_DISABLED": "true",
+            **inherited((*SYSTEM, *NETWORK) if has_network else SYSTEM),
+            **{name: value for name, value in named if value is not None},
+            **self.secrets,
+        }
+
+
+@functools.cache
+def _tool() -> str:
+    """The version, and the code that observes a cell, which a checkout changes without it."""
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return f"{__version__} {hashlib.sha256(code).hexdigest()}"
+
+
+@dataclass(frozen=True)
+class Cell:
+    setup: Setup
+    resolution: Resolution
+    # An earlier run's order of tests, to repeat.
+    order: tuple[str, ...] = ()
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Equal for two cells only if nothing that could change the outcome differs."""
+        setup, settings = self.setup, self.setup.settings
+        ingredients = (
+            (_tool(), platform.platform(), setup.python, setup.project.digest),
+            (setup.subject.name, setup.subject.digest, setup.watched, setup.live),
+            [p for p in self.resolution.packages if p.name != setup.subject.name],
+            (settings.command, settings.pytest_args, settings.allow_hosts, settings.timeout),
+            (sorted(setup.variables.items()), self.order),
+        )
+        return hashlib.sha256(ascii(ingredients).encode()).hexdigest()
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the key covers everything, so that a pass may be reused in a later run."""
+        setup = self.setup
+        is_hashed = all(p.content or p.name == setup.subject.name for p in self.resolution.packages)
+        return is_hashed and not setup.live and not setup.settings.allow_hosts
+
+    @property
+    def pins(self) -> str:
+        """In requirements format."""
+        subject = self.setup.subject
+        built = f"# {subject}, built from {subject.folder}"
+        lines = (
+            built if package.name == subject.name and subject.folder else package.pin
+            for package in self.resolution.packages
+        )
+        return "".join(f"{line}\n" for line in lines)

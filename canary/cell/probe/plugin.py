@@ -1,0 +1,159 @@
+"""The pytest plugin that selects a cell's tests and records each result as it happens."""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import signal
+import traceback
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from . import deprecations, settings, witness
+from .events import emit
+
+if TYPE_CHECKING:
+    from collections.abc import Generator
+
+    Wrapper = Generator[None, Any, None]
+
+# pytest's own root may be a subfolder; ids are reported from the project's.
+_root = [""]
+
+
+def _id(nodeid: str) -> str:
+    return _root[0] + nodeid
+
+
+def _is_worker(config: Any) -> bool:
+    return hasattr(config, "workerinput")
+
+
+def _describe(error: BaseException) -> dict[str, Any]:
+    # pytest wraps what goes wrong in an import.
+    while type(error).__name__ in ("CollectError", "ConftestImportFailure"):
+        inner = error.__cause__ or error.__context__
+        if inner is None:
+            break
+        error = inner
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    return {
+        "error": f"{type(error).__name__}: {message[:2000]}".rstrip(": "),
+        "frames": frames[-200:],
+        "deprecation": isinstance(error, deprecations.KINDS),
+    }
+
+
+def _emit_result(report: Any, phase: str) -> None:
+    status, fields = report.outcome, dict(getattr(report, "compat_canary", {}))
+    if hasattr(report, "wasxfail"):
+        status, fields = ("xfailed" if report.skipped else "xpassed"), {}
+    elif report.skipped:
+        fields = {"error": report.longrepr[2] if isinstance(report.longrepr, tuple) else ""}
+    elif report.failed and str(report.longrepr).startswith("[XPASS(strict)]"):
+        status = "xpassed"
+    elif report.failed and not fields:
+        fields = {"error": (report.longreprtext.strip().splitlines() or ["failed"])[-1]}
+    if status != "passed" or phase == "call":
+        emit("result", test=_id(report.nodeid), phase=phase, status=status, **fields)
+
+
+class _Results:
+    """With pytest-xdist, this hears every worker, and of a worker's crash too."""
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        emit("started", test=_id(nodeid))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        _emit_result(report, report.when)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
+        emit("collected", tests=[_id(nodeid) for nodeid in ids])
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        emit("collected", tests=[_id(item.nodeid) for item in session.items])
+
+    def pytest_internalerror(self, excinfo: Any) -> None:
+        emit("result", test="", phase="session", status="failed", **_describe(excinfo.value))
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        emit(
+            "finished",
+            status=int(exitstatus),
+            only_collected=bool(session.config.option.collectonly),
+        )
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests() -> Wrapper:
+    if hasattr(faulthandler, "register"):
+        # After a time-out, the log then shows where each thread hung.
+        faulthandler.register(signal.SIGTERM, file=os.dup(2), chain=True)
+    outcome = yield
+    if outcome.excinfo and not isinstance(outcome.excinfo[1], (pytest.UsageError, SystemExit)):
+        emit("result", test="", phase="session", status="failed", **_describe(outcome.excinfo[1]))
+
+
+def _has_live_marker(config: Any) -> bool:
+    names = (line.split(":")[0].split("(")[0].strip() for line in config.getini("markers"))
+    return "live" in names
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config: Any) -> None:
+    root = os.path.relpath(str(config.rootdir), settings["project"]).replace(os.sep, "/")
+    _root[0] = "" if root.startswith(".") else f"{root}/"
+    if settings["live"] and _has_live_marker(config) and "not live" in config.option.markexpr:
+        config.option.markexpr = config.option.markexpr.replace("not live", "live")
+    if not _is_worker(config):
+        config.pluginmanager.register(_Results(), "compat-canary-results")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(config: Any, items: list[Any]) -> Wrapper:
+    yield
+    kept = list(items)
+    if _has_live_marker(config):
+        kept = [item for item in kept if bool(item.get_closest_marker("live")) == settings["live"]]
+    if settings["order"]:
+        with open(settings["order"], encoding="utf-8") as file:
+            place = {test: index for index, test in enumerate(file.read().split("\0"))}
+        kept.sort(key=lambda item: place.get(_id(item.nodeid), len(place)))
+    if len(kept) < len(items):
+        chosen = set(map(id, kept))
+        config.hook.pytest_deselected(items=[item for item in items if id(item) not in chosen])
+    items[:] = kept
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(call: Any) -> Wrapper:
+    report = (yield).get_result()
+    if report.failed and call.excinfo:
+        report.compat_canary = _describe(call.excinfo.value)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report() -> Wrapper:
+    report = (yield).get_result()
+    call = getattr(report, "call", None)
+    if report.failed and call and call.excinfo:
+        report.compat_canary = _describe(call.excinfo.value)
+    if not report.passed:
+        _emit_result(report, "collect")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_warning_recorded(warning_message: Any, nodeid: str) -> None:
+    deprecations.report(warning_message, _id(nodeid) if nodeid else None)
+
+
+def pytest_sessionfinish() -> None:
+    # Not only at exit, which a hang or a crash may never reach.
+    witness.testify()

@@ -1,0 +1,242 @@
+"""Reading the probe's events, and how the process ended, into an outcome."""
+
+import contextlib
+import json
+import os
+import re
+import signal
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from canary.cell.masking import Mask
+from canary.outcome import COMMAND, SESSION, Deprecation, Failure, Imported, Kind, Outcome, Status
+
+Event = dict[str, Any]
+Frames = Iterable[tuple[str, int | str]]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Where a cell ran, and on what. It turns the cell's paths back into the user's."""
+
+    cell: Path
+    project: Path
+    environment: Path
+    site: Path
+    subject: str
+    installed: Mapping[str, str]
+    # The package behind each top-level entry of site-packages.
+    owners: Mapping[str, str]
+    # Where the subject's entries lie in the project.
+    sources: Mapping[str, str]
+    # The upstreams' and the subject's import names, with their packages.
+    watched: Mapping[str, str]
+    mask: Mask
+
+    def clean(self, text: str) -> str:
+        for entry, source in self.sources.items():
+            text = re.sub(rf"{re.escape(str(self.site / entry))}\b", source, text)
+        for folder in (self.site, self.project):
+            text = text.replace(f"{folder}{os.sep}", "")
+        text = text.replace(str(self.environment), "<env>").replace(str(self.cell), "<cell>")
+        return self.mask(text).encode(errors="replace").decode()
+
+    def owner(self, file: str) -> str | None:
+        inside = file.removeprefix(f"{self.site}{os.sep}")
+        return self.owners.get(inside.partition(os.sep)[0]) if inside != file else None
+
+    def where(self, frames: Frames) -> str | None:
+        """The subject's innermost line, else the project's."""
+        inwards = list(frames)[::-1]
+        own = [frame for frame in inwards if self.owner(frame[0]) == self.subject]
+        own += [frame for frame in inwards if frame[0].startswith(f"{self.project}{os.sep}")]
+        return f"{self.clean(own[0][0])}:{own[0][1]}" if own else None
+
+    def failure(
+        self, test: str, error: str, frames: Frames = (), kind: Kind = Kind.ERROR
+    ) -> Failure:
+        frames = list(frames)
+        owners = filter(None, (self.owner(file) for file, _ in reversed(frames)))
+        # The line after a lone "SomeError:" says what happened.
+        lines = [line.strip() for line in self.clean(error).splitlines() if line.strip()] or [""]
+        summary = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
+        return Failure(test, summary[:500], kind, self.where(frames), tuple(dict.fromkeys(owners)))
+
+
+def _events(path: Path) -> dict[str, list[Event]]:
+    events = defaultdict(list)
+    with path.open(encoding="utf-8", errors="replace", newline="\n") as lines:
+        for line in lines:
+            with contextlib.suppress(ValueError):  # The last line of a killed process.
+                event = json.loads(line)
+                events[event["event"]].append(event)
+    return events
+
+
+def _last_traceback(log: str) -> tuple[str | None, Frames]:
+    """The exception that ended a program, from its output."""
+    _, header, traceback = log.rpartition("Traceback (most recent call last):")
+    error = re.search(r"(?m)^[A-Za-z_][\w.]*(: .*|\r?)$", traceback) if header else None
+    if not error:
+        return None, ()
+    frames = re.findall(r'(?m)^  File "(.*)", line (\d+)', traceback[: error.start()])
+    return re.sub(r"^[\w.<>]+\.(?=\w+(:|$))", "", error[0].strip()), frames
+
+
+def _dumped_stack(log: str) -> Frames:
+    """Where a crash or a hang happened, from faulthandler's last dump."""
+    _, header, dump = log.rpartition("(most recent call first):")
+    return re.findall(r'File "(.*)", line (\d+) in', dump.split("\n\n")[0])[::-1] if header else ()
+
+
+def _abnormal_end(
+    scene: Scene, test: str, status: int | None, timeout: float, log: str
+) -> Failure | None:
+    if status is None:
+        error = f"timed out after {timeout:g} s"
+        return scene.failure(test, error, _dumped_stack(log), Kind.TIMEOUT)
+    # Windows reports a crash as a status with the top bits set.
+    if status < 0 or status >= 0xC0000000:
+        names = {-number: number.name for number in signal.Signals}
+        error = f"crashed with {names.get(status, hex(status))}"
+        return scene.failure(test, error, _dumped_stack(log), Kind.CRASH)
+    return None
+
+
+def _command(scene: Scene, status: int | None, timeout: float, log: str) -> Outcome:
+    failure = _abnormal_end(scene, COMMAND, status, timeout, log)
+    if status and not failure:
+        error, frames = _last_traceback(log)
+        failure = scene.failure(COMMAND, error or f"exited with status {status}", frames)
+    result = Status.FAILED if failure else Status.PASSED
+    return Outcome((COMMAND,), {COMMAND: result}, (failure,) if failure else ())
+
+
+def _results(scene: Scene, events: list[Event]) -> Outcome:
+    tests: dict[str, Status] = {}
+    failures: dict[str, Failure] = {}
+    skips: dict[str, str] = {}
+    for event in events:
+        test, status = scene.clean(event["test"]) or SESSION, Status(event["status"])
+        error = event.get("error", "")
+        if status is Status.SKIPPED:
+            error = re.sub(r"^Skipped: ", "", error)
+            missing = re.match(r"could not import '([\w.]+)'", error)
+            # importorskip is for what is absent. This is installed, so it is broken.
+            if missing and missing[1] in scene.watched:
+                status = Status.FAILED
+            else:
+                skips[test] = scene.clean(error)
+        if status is Status.FAILED and test not in failures:
+            kind = Kind.DEPRECATION if event.get("deprecation") else Kind.ERROR
+            failures[test] = scene.failure(test, error, event.get("frames", ()), kind)
+        if event["phase"] not in ("collect", "session"):
+            tests[test] = Status.FAILED if test in failures else status
+    return Outcome(tests=tests, failures=tuple(failures.values()), skips=skips)
+
+
+def _pytest(
+    scene: Scene, events: Mapping[str, list[Event]], status: int | None, timeout: float, log: str
+) -> Outcome:
+    results = _results(scene, events["result"])
+    tests, failures = results.tests, results.failures
+    collected = tuple(
+        dict.fromkeys(scene.clean(test) for e in events["collected"] for test in e["tests"])
+    )
+    finished = events["finished"][-1] if events["finished"] else None
+    started = (scene.clean(event["test"]) for event in reversed(events["started"]))
+    running = next((test for test in started if test not in tests and not finished), SESSION)
+    error, frames = _last_traceback(log)
+    unreached = sum(test not in tests for test in collected)
+    refusal = None
+
+    ending = _abnormal_end(scene, running, status, timeout, log)
+    if ending or (failures and (finished or SESSION in (f.test for f in failures))):
+        pass
+    elif status == 4 and not collected:
+        refusal = scene.clean(
+            " ".join(re.findall(r"(?m)^(?:ERROR: (?!usage)|.*: error: )(.*)", log))
+        )
+    elif not finished:
+        error = (status and error) or f"the process ended half-way with status {status}"
+        ending = scene.failure(running, error, frames, Kind.CRASH)
+    elif unreached and not finished["only_collected"]:
+        error = f"pytest stopped before {unreached} of {len(collected)} tests"
+        ending = scene.failure(SESSION, error, kind=Kind.CRASH)
+    elif status not in (0, 5) and not (status == 1 and results.count(Status.XPASSED)):
+        error = error or f"no test failed, but pytest exited with status {status}"
+        ending = scene.failure(SESSION, error, frames)
+
+    if ending and ending.test != SESSION:
+        tests = {**tests, ending.test: Status.FAILED}
+    failures = (*failures, ending) if ending else failures
+    return Outcome(collected, tests, failures, results.skips, refusal)
+
+
+def _testimony(
+    scene: Scene, witnesses: list[Event], installed_now: Mapping[str, str]
+) -> tuple[tuple[Imported, ...], tuple[str, ...]]:
+    """What was imported, and any sign that it was not what the pins name."""
+    imported: dict[str, Imported] = {}
+    doubts = [
+        f"{name} {version} was {f'replaced by {now}' if now else 'removed'} while the tests ran"
+        for name, version in scene.installed.items()
+        if (now := installed_now.get(name)) != version
+    ]
+    for witness in witnesses:
+        # Another interpreter is none of our business, unless it runs the subject.
+        is_relevant = witness["own"] or scene.subject in (i["package"] for i in witness["imports"])
+        for name, version, file in (entry.values() for entry in witness["imports"]):
+            pinned = scene.installed[name]
+            if file.startswith(f"{scene.site}{os.sep}"):
+                shown = os.path.relpath(file, scene.environment)
+                imported.setdefault(name, Imported(name, version, f"<env>{os.sep}{shown}"))
+            elif is_relevant and (witness["own"] or version != pinned):
+                what = f"{name} {version}" if version else name
+                doubts.append(f"{what} was imported from {scene.clean(file)}, not {name} {pinned}")
+    if witnesses and not any(witness["own"] for witness in witnesses):
+        doubts.append(
+            f"the command ran {scene.clean(witnesses[-1]['python'])}, not the cell's Python. "
+            "Install its program into the cell with --with."
+        )
+    return tuple(imported.values()), tuple(dict.fromkeys(doubts))
+
+
+def read(
+    scene: Scene,
+    events_file: Path,
+    *,
+    is_pytest: bool,
+    status: int | None,
+    timeout: float,
+    log: str,
+    installed_now: Mapping[str, str],
+) -> Outcome:
+    events = _events(events_file)
+    tests = (
+        _pytest(scene, events, status, timeout, log)
+        if is_pytest
+        else _command(scene, status, timeout, log)
+    )
+    deprecations = {
+        (where, event["message"]): Deprecation(
+            event["category"],
+            " ".join(scene.clean(event["message"]).split()),
+            where,
+            event["test"] and scene.clean(event["test"]),
+        )
+        for event in reversed(events["deprecation"])
+        if (where := scene.where(event["frames"]))
+    }
+    imported, doubts = _testimony(scene, events["witness"], installed_now)
+    return replace(
+        tests,
+        deprecations=tuple(deprecations.values())[::-1],
+        blocked=tuple(dict.fromkeys(scene.clean(event["host"]) for event in events["blocked"])),
+        installed=dict(scene.installed),
+        imported=imported,
+        doubts=doubts,
+    )

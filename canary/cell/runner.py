@@ -1,0 +1,165 @@
+"""Running one cell."""
+
+import os
+import shutil
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from canary import scratch
+from canary.cell import layout, log, reading
+from canary.cell.cell import Cell, Setup
+from canary.cell.environments import Environment, Environments
+from canary.cell.masking import Mask
+from canary.once import Once
+from canary.outcome import Outcome
+from canary.process import Processes
+from canary.store import Store
+from canary.subject import import_roots
+
+_PROBE = "_compat_canary"
+_PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+
+
+def _command(setup: Setup, environment: Environment, project: Path, path: str) -> list[str]:
+    if setup.settings.command:
+        program, *arguments = setup.settings.command
+        # Windows searches the PATH of the caller, not that of the new process.
+        return [(os.sep not in program and shutil.which(program, path=path)) or program, *arguments]
+    arguments = list(setup.settings.pytest_args)
+    # pytest finds settings that lie beside the tests only when it is pointed at them.
+    for folder in ("tests", "test"):
+        is_pointed = any((project / word.partition("::")[0]).exists() for word in arguments)
+        if not is_pointed and any((project / folder / name).is_file() for name in _PYTEST_SETTINGS):
+            arguments.append(folder)
+    return [
+        *(str(environment.interpreter), "-m", "pytest", "-p", f"{_PROBE}.plugin"),
+        # Every test needs a result, to be compared with the control's.
+        *("--maxfail=0", "--continue-on-collection-errors", *arguments),
+    ]
+
+
+def _variables(setup: Setup, environment: Environment, folder: Path) -> dict[str, str]:
+    given = setup.variables
+    home, temporary = str(folder / "home"), str(folder / "tmp")
+    # The tool's own environment has programs, such as pytest, that are not the cell's.
+    tools = Path(sys.executable).parent if sys.prefix != sys.base_prefix else None
+    path = [p for p in given.get("PATH", os.defpath).split(os.pathsep) if Path(p) != tools]
+    variables = {
+        **dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), home),
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP", "XDG_RUNTIME_DIR"), temporary),
+        **given,
+        "VIRTUAL_ENV": str(environment.folder),
+        "PATH": os.pathsep.join([str(environment.programs), *path]),
+        # This takes the probe into interpreters other than the cell's.
+        "PYTHONPATH": os.pathsep.join(
+            filter(None, [str(folder / "probe"), given.get("PYTHONPATH")])
+        ),
+    }
+    if setup.settings.command:
+        # Left alone, `uv run` would put the locked versions back.
+        variables.update(UV_NO_SYNC="1", UV_PROJECT_ENVIRONMENT=str(environment.folder))
+    return variables
+
+
+class Runner:
+    def __init__(
+        self, environments: Environments, processes: Processes, store: Store, folder: Path
+    ) -> None:
+        self._environments = environments
+        self._processes = processes
+        self._store = store
+        self._folder = folder
+        self._layouts: Once[layout.Layout] = Once()
+
+    def run(self, cell: Cell, records: Path) -> Outcome:
+        """Run `cell`, and leave its log in `records`."""
+        started = time.monotonic()
+        folder = scratch.new_folder(self._folder, "")
+        try:
+            with self._environments.holding(cell.setup.python, cell.resolution) as environment:
+                outcome = self._run(cell, environment, folder, records / "log.txt")
+        finally:
+            scratch.remove(folder)
+        return replace(outcome, seconds=round(time.monotonic() - started, 2), folder=str(records))
+
+    def _run(self, cell: Cell, environment: Environment, folder: Path, log_file: Path) -> Outcome:
+        setup = cell.setup
+        scene = self._prepare(setup, environment, folder)
+        self._install_probe(cell, scene)
+        variables = _variables(setup, environment, folder)
+        status = self._processes.run(
+            _command(setup, environment, scene.project, variables["PATH"]),
+            variables=variables,
+            folder=scene.project,
+            timeout=setup.settings.timeout,
+            read=lambda output: log.write(output, log_file, scene.mask),
+        )
+        return reading.read(
+            scene,
+            folder / "events",
+            is_pytest=not setup.settings.command,
+            status=status,
+            timeout=setup.settings.timeout,
+            log=log.ending(log_file),
+            installed_now=environment.versions(),
+        )
+
+    def _prepare(self, setup: Setup, environment: Environment, folder: Path) -> reading.Scene:
+        subject = setup.subject
+        planned = self._layouts.get(
+            (setup.project.folder, subject.digest), lambda: layout.plan(setup.project, subject)
+        )
+        planned.create(folder / "project", environment.site)
+        (folder / "home").mkdir(mode=0o700)
+        (folder / "tmp").mkdir(mode=0o711)
+        (folder / "events").touch(mode=0o600)
+        installed = environment.versions()
+        files = {name: environment.files(name) for name in installed}
+        # The subject comes last, so that it owns a folder that it shares with another package.
+        names = sorted(installed, key=lambda name: name == subject.name)
+        return reading.Scene(
+            cell=folder,
+            project=folder / "project",
+            environment=environment.folder,
+            site=environment.site,
+            subject=subject.name,
+            installed=installed,
+            owners={file.partition("/")[0]: name for name in names for file in files[name]},
+            sources=planned.sources,
+            watched={
+                root: name for name in setup.watched for root in import_roots(files.get(name, ()))
+            },
+            mask=Mask(setup.secrets.values()),
+        )
+
+    def _install_probe(self, cell: Cell, scene: reading.Scene) -> None:
+        setup, probe, order = cell.setup, scene.cell / "probe", scene.cell / "order"
+        source = Path(__file__).with_name("probe")
+        shutil.copytree(source, probe / _PROBE, ignore=shutil.ignore_patterns("__pycache__"))
+        order.write_text("\0".join(cell.order), encoding="utf-8")
+        own = (scene.project, *(scene.site / name for name in setup.subject.top_level))
+        settings = {
+            "prefix": str(scene.environment),
+            "site": str(scene.site),
+            "project": str(scene.project),
+            "ours": tuple(map(str, own)),
+            "events": str(scene.cell / "events"),
+            "order": str(order) if cell.order else None,
+            "subject_names": sorted(setup.subject.top_level),
+            "watched": scene.watched,
+            "pytest": not setup.settings.command,
+            "live": setup.live,
+            "allow_hosts": None if setup.live else list(setup.settings.allow_hosts),
+            # Code that meets a key is never read from where keyless cells write.
+            "bytecode": None if setup.live else str(self._store.bytecode(setup.python.build)),
+        }
+        start = f"import {_PROBE}; {_PROBE}.start({settings!a})"
+        # A .pth file works under -I and with an emptied environment; this name sorts first.
+        (scene.site / f"!{_PROBE}.pth").write_text(
+            f"import sys; sys.path.append({str(probe)!a}); {start}\n", encoding="ascii"
+        )
+        (probe / "sitecustomize.py").write_text(
+            f"import sys\nif sys.version_info >= (3, 8): {start}\n", encoding="ascii"
+        )

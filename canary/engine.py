@@ -1,0 +1,205 @@
+"""Resolves and runs cells for one call of the tool. Each distinct cell runs once."""
+
+import contextlib
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from canary import scratch
+from canary.cell.cell import Cell, Setup
+from canary.cell.environments import Environments
+from canary.cell.runner import Runner
+from canary.errors import BuildFailed, Conflict, Trouble, WrongPython
+from canary.once import Once
+from canary.outcome import Outcome
+from canary.process import Processes
+from canary.project import requirements, snapshot
+from canary.project.project import Project, is_buildable, read_pyproject
+from canary.project.settings import Settings
+from canary.resolve import indexes, pythons
+from canary.resolve.pythons import Python
+from canary.resolve.resolver import Request, Resolution, Resolver, name_of
+from canary.resolve.uv import Uv
+from canary.store import Store
+from canary.subject import Subject, Subjects
+
+if TYPE_CHECKING:
+    from canary.resolve.releases import Releases
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A request, the cell that it led to, and that cell's outcome."""
+
+    request: Request
+    cell: Cell
+    outcome: Outcome
+    # The builds that failed on the way, and gave way to releases with a wheel.
+    unbuilt: tuple[BuildFailed, ...] = ()
+
+
+def preferring_wheels(
+    request: Request,
+    work: Callable[[Request], T],
+    insist: Callable[[BuildFailed], bool] = lambda _: False,
+) -> tuple[T, tuple[BuildFailed, ...]]:
+    """Do `work`, and whenever a package does not build, again with only its wheels allowed."""
+    unbuilt: list[BuildFailed] = []
+    while True:
+        try:
+            return work(request), tuple(unbuilt)
+        except BuildFailed as error:
+            if not error.package or error.package in request.wheels_only or insist(error):
+                raise
+            unbuilt.append(error)
+            request = replace(request, wheels_only=(*request.wheels_only, error.package))
+        except Conflict:
+            if not unbuilt:
+                raise
+            raise unbuilt[-1] from None
+
+
+class Engine:
+    def __init__(self, project: Project, folder: Path) -> None:
+        settings = project.configuration.settings()
+        self.project = project
+        self.jobs = settings.jobs
+        self.store = Store(project.folder)
+        self.records = self.store.new_run()
+        self.processes = Processes()
+        self.uv = Uv(indexes.discover(project.folder), self.processes, folder)
+        self.resolver = Resolver(self.uv, parallel=2 * self.jobs)
+        self._report = (project.folder / settings.json).resolve() if settings.json else None
+        self.subjects = Subjects(self.uv, self.resolver, skip=self._report)
+        self._runner = Runner(Environments(self.uv, folder), self.processes, self.store, folder)
+        self._slots = threading.Semaphore(self.jobs)
+        self._numbers = itertools.count(1)
+        self._pythons: Once[Python] = Once()
+        self._snapshots: Once[snapshot.Snapshot] = Once()
+        self._outcomes: Once[Outcome] = Once()
+
+    @cached_property
+    def releases(self) -> "Releases":
+        from canary.resolve.releases import Releases  # Slow to import, and `pinned` needs none.
+
+        return Releases(self.uv.indexes)
+
+    def python(self, request: str) -> Python:
+        """The interpreter for a version, a specifier or a path."""
+
+        def find() -> Python:
+            if "/" in request or os.sep in request:
+                return pythons.describe(str(self.project.folder / Path(request).expanduser()))
+            return pythons.find(request, self.uv)
+
+        return self._pythons.get(request, find)
+
+    def subject(
+        self, source: Path | str, python_request: str | None, settings: Settings
+    ) -> tuple[Subject, Python]:
+        """With no request, the tool's own interpreter serves, if the subject supports it."""
+        python = self.python(python_request or sys.executable)
+        try:
+            return self.subjects.get(source, python, settings), python
+        except WrongPython as error:
+            if python_request:
+                raise
+            return self.subject(source, error.requires, settings)
+
+    def setup(
+        self, subject: Subject, python: Python, settings: Settings, tests: Path, *, live: bool
+    ) -> Setup:
+        """What it takes to run the tests in the folder `tests` against `subject`."""
+        copy = self._snapshots.get(
+            (tests, settings.include),
+            lambda: snapshot.take(
+                tests, self.uv.new_folder(), include=settings.include, skip=self._report
+            ),
+        )
+        found: tuple[str, ...] = ()
+        if not settings.command or settings.groups:
+            extras = subject.offered_extras if is_buildable(tests) else ()
+            found = requirements.for_tests(
+                tests, read_pyproject(tests), settings.groups, subject.name, extras
+            )
+        wanted = [*found, *settings.with_, *([] if settings.command else ["pytest"])]
+        needed = [r for r in map(Requirement, wanted) if python.selects(r.marker)]
+        # Test requirements may name the subject for its extras. They must not choose its version.
+        own = [r for r in needed if canonicalize_name(r.name) == subject.name]
+        test_extras = tuple(sorted({extra for r in own for extra in r.extras}))
+        others = [str(r) for r in needed if r not in own]
+        others += [f"{subject.name}[{','.join(test_extras)}]"] if test_extras else []
+        direct = (name for name, r in subject.dependencies(python).items() if not r.url)
+        upstreams = tuple(map(name_of, settings.upstream)) or tuple(sorted(direct))
+        return Setup(subject, python, copy, settings, tuple(others), upstreams, test_extras, live)
+
+    def resolve(self, setup: Setup, request: Request) -> Resolution:
+        if request.as_of:
+            request = replace(request, undated=(*request.undated, setup.subject.name))
+        return self.resolver.resolve(
+            setup.python, setup.subject.requirement, setup.test_requirements, request
+        )
+
+    def attempt(self, setup: Setup, request: Request, *, as_users: bool = False) -> Trial:
+        """Resolve and run. A release that does not build gives way to one with a wheel.
+
+        With `as_users` it does not, because an installer has no such fallback.
+        """
+
+        def work(request: Request) -> Trial:
+            cell = Cell(setup, self.resolve(setup, request))
+            try:
+                return Trial(request, cell, self.run(cell))
+            except BuildFailed as error:
+                error.only_for_tests = error.package not in cell.resolution.for_users
+                raise
+
+        def insist(error: BuildFailed) -> bool:
+            # The sdists of a past date meet today's compilers, which says nothing about that date.
+            matters = not request.as_of or error.package in setup.upstreams
+            return as_users and matters and not error.only_for_tests
+
+        trial, unbuilt = preferring_wheels(request, work, insist)
+        return replace(trial, unbuilt=unbuilt)
+
+    def run(self, cell: Cell, attempt: int = 0) -> Outcome:
+        """The outcome of a cell. Each further `attempt` is a run of its own, never a stored one."""
+        return self._outcomes.get((cell.key, attempt), lambda: self._run(cell, attempt))
+
+    def new_record(self) -> Path:
+        folder = self.records / str(next(self._numbers))
+        folder.mkdir()
+        return folder
+
+    def _run(self, cell: Cell, attempt: int) -> Outcome:
+        is_stored = cell.is_repeatable and not attempt
+        try:
+            records = self.new_record()
+            (records / "pins.txt").write_text(cell.pins, encoding="utf-8")
+            may_reuse = is_stored and not cell.setup.settings.no_cache
+            if may_reuse and (outcome := self.store.passed_before(cell.key, records)):
+                return outcome
+            with self._slots:
+                outcome = self._runner.run(cell, records)
+        except OSError as error:
+            raise Trouble(f"this machine could not run the cell: {error}") from error
+        if is_stored:
+            self.store.remember(cell.key, outcome)
+        return outcome
+
+
+@contextlib.contextmanager
+def started(project: Project) -> Iterator[Engine]:
+    with scratch.scratch_folder() as folder:
+        yield Engine(project, folder)

@@ -1,0 +1,1 @@
+"""Which cells to run, and what to compare them with."""

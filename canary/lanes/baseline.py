@@ -1,0 +1,52 @@
+"""The pins that worked, or should have, before anything moved."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from canary.cell.cell import Setup
+from canary.engine import Engine, Trial, preferring_wheels
+from canary.errors import NotApplicable, Uninstallable
+from canary.lanes.locked import green_owner, lock_request
+from canary.project import git
+from canary.resolve.resolver import Request, exactly
+
+
+@dataclass(frozen=True)
+class Control:
+    label: str
+    trial: Trial
+
+
+def _holding(pins: tuple[str, ...], setup: Setup) -> Request:
+    return Request(constraints=pins, as_of=setup.settings.as_of)
+
+
+def _candidates(engine: Engine, lane: str, setup: Setup) -> Iterator[tuple[str, Request]]:
+    as_of = setup.settings.as_of
+    green = engine.store.last_green(green_owner(lane, setup))
+    if green and not as_of:
+        yield f"last green ({green.when:%Y-%m-%d})", _holding(exactly(green.pins.items()), setup)
+    if lane == "pinned":
+        return
+    with contextlib.suppress(NotApplicable, Uninstallable):
+        yield "the lock", lock_request(engine, setup, with_overrides=False)
+
+    today, _ = preferring_wheels(Request(as_of=as_of), lambda r: engine.resolve(setup, r))
+    own = today.package(setup.subject.name)
+    born = git.commit_time(setup.subject.folder) if setup.subject.folder else own and own.uploaded
+    # uv can tell nothing about the past from an index that gives no dates.
+    if born and any(package.uploaded for package in today.packages):
+        born = min(born, as_of or born)
+        yield f"as of {born:%Y-%m-%d}", Request(as_of=born)
+
+
+def baseline(engine: Engine, lane: str, setup: Setup) -> Control | None:
+    """The last green pins, else the lock, else the subject's own date: the first that runs."""
+    with contextlib.suppress(Uninstallable):
+        for label, request in _candidates(engine, lane, setup):
+            with contextlib.suppress(Uninstallable):
+                trial = engine.attempt(setup, request)
+                if not trial.outcome.doubts and (trial.outcome.tests or trial.outcome.failures):
+                    return Control(label, trial)
+    return None

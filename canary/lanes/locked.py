@@ -1,0 +1,116 @@
+"""The lanes that take their versions from a record: pinned and live."""
+
+import datetime as dt
+from dataclasses import replace
+
+from packaging.version import Version
+
+from canary.cell.cell import Setup
+from canary.engine import Engine
+from canary.errors import NotApplicable, Obstacle
+from canary.lanes.plan import Choice, Plan
+from canary.project.text import table_at
+from canary.resolve import locks
+from canary.resolve.resolver import Request, exactly, name_of
+from canary.words import listed
+
+# How old a release must be before it meets a key, if the lock does not name it.
+COOLDOWN = dt.timedelta(days=7)
+
+
+def green_owner(lane: str, setup: Setup) -> str:
+    """Whose last green pins these are: pins count only for their own subject and Python."""
+    subject = setup.subject
+    return f"{lane} {subject.name} {subject.folder or subject.version} {setup.python.minor}"
+
+
+def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -> Request:
+    project, subject, python = engine.project, setup.subject, setup.python
+    path = project.lock(setup.settings)
+    if path is None:
+        raise NotApplicable("there is no lock file. Make one, or name it with `lock`.")
+    lock = locks.read(path, python, (*subject.extras, *setup.test_extras), engine.uv)
+    if not python.meets(lock.requires_python):
+        raise NotApplicable(f"{path.name} is for Python {lock.requires_python}, not {python.minor}")
+    packages = dict(lock.packages)
+    own = packages.pop(subject.name, None)
+    if own and subject.folder != project.folder:
+        version = own.version or table_at(project.pyproject, "project").get("version")
+        if not version or Version(version) != Version(subject.version):
+            made_for = f"{subject.name} {version}" if version else "the checkout"
+            raise NotApplicable(f"{path.name} is for {made_for}, not for {subject}")
+
+    constraints = []
+    for name, locked in packages.items():
+        url = locked.url
+        if locked.folder:
+            url = engine.subjects.wheel(locked.folder, python).as_uri()
+        if url and not with_overrides:
+            continue
+        constraints.append(f"{name} @ {url}" if url else f"{name}=={locked.version}")
+    overrides = table_at(project.pyproject, "tool", "uv").get("override-dependencies", ())
+    return Request(
+        constraints=tuple(constraints),
+        overrides=tuple(line for line in overrides if isinstance(line, str) and with_overrides),
+        # The lock's versions stand whatever the date.
+        as_of=setup.settings.as_of,
+        undated=tuple(packages) if setup.settings.as_of else (),
+    )
+
+
+def _unlocked(engine: Engine, setup: Setup, request: Request) -> list[str]:
+    locked = {setup.subject.name, *map(name_of, request.constraints)}
+    return [name for name in engine.resolve(setup, request).versions if name not in locked]
+
+
+def pinned(engine: Engine, setup: Setup) -> Plan:
+    request = lock_request(engine, setup)
+    plan = Plan([Choice("pinned", setup, request)])
+    unlocked = _unlocked(engine, setup, request)
+    if missing := [name for name in unlocked if name in setup.upstreams]:
+        plan.problems.append(f"the lock lacks {listed(missing)}, so the newest ran. Lock again.")
+    if others := [name for name in unlocked if name not in setup.upstreams]:
+        plan.notes.append(f"not in the lock, so at their newest: {listed(others)}")
+    return plan
+
+
+def _trusted_request(engine: Engine, setup: Setup) -> Request:
+    green = engine.store.last_green(green_owner("fresh", setup))
+    try:
+        return lock_request(engine, setup)
+    except NotApplicable as error:
+        if green is None:
+            raise NotApplicable(
+                f"keys only meet a lock or the last green pins of `canary run fresh`, and {error}"
+            ) from None
+    return Request(constraints=exactly(green.pins.items()))
+
+
+def live(engine: Engine, setup: Setup) -> Plan:
+    missing = [name for name in setup.settings.secrets if name not in setup.secrets]
+    if not setup.secrets:
+        raise NotApplicable(
+            f"none of its secrets is set: {', '.join(missing)}"
+            if missing
+            else 'it has no secrets. Name them under [tool.canary.live], as secrets = ["API_KEY"].'
+        )
+    plan = Plan(notes=[f"the secret {name} is not set" for name in missing])
+    request = _trusted_request(engine, setup)
+    if unlocked := _unlocked(engine, setup, request):
+        cutoff = dt.datetime.now(dt.UTC) - COOLDOWN
+        request = replace(
+            request,
+            as_of=min(cutoff, request.as_of or cutoff),
+            undated=tuple(map(name_of, request.constraints)),
+        )
+        try:
+            engine.resolve(setup, request)
+        except Obstacle as error:
+            raise NotApplicable(
+                f"the pins lack {listed(unlocked)}, and the index shows no releases that are "
+                f"{COOLDOWN.days} days old. Add them to the lock.",
+                error.details,
+            ) from None
+        plan.notes.append(f"not pinned, so as of {COOLDOWN.days} days ago: {listed(unlocked)}")
+    plan.choices.append(Choice("live", setup, request))
+    return plan

@@ -1,0 +1,93 @@
+"""What one run of a cell showed."""
+
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+# Stands for the test in a failure of the process as a whole.
+SESSION = "(session)"
+COMMAND = "(command)"
+
+
+class Status(StrEnum):
+    FAILED = "failed"
+    PASSED = "passed"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"
+    XPASSED = "xpassed"
+
+
+class Kind(StrEnum):
+    ERROR = "error"
+    CRASH = "crash"
+    TIMEOUT = "timeout"
+    # It ran under the control's pins, and here it was skipped or not collected.
+    LOST = "lost"
+    DEPRECATION = "deprecation"
+
+
+def signature(message: str) -> str:
+    """A message without what differs from run to run: addresses, ids, ports and temporary paths."""
+    return re.sub(r"0x[0-9a-f]+|\b[0-9a-f-]{16,}\b|<cell>\S*|\d{4,}", "#", message)
+
+
+@dataclass(frozen=True)
+class Failure:
+    # A test's id, or that of a file or folder that could not be collected.
+    test: str
+    error: str
+    kind: Kind = Kind.ERROR
+    # The subject's innermost line in the traceback, else the tests'.
+    where: str | None = None
+    # The installed packages in the traceback, innermost first.
+    packages: tuple[str, ...] = ()
+    # Whether it fails under the control's pins too. None where no control says.
+    in_control: bool | None = None
+
+
+@dataclass(frozen=True)
+class Deprecation:
+    category: str
+    message: str
+    where: str
+    test: str | None = None
+
+
+@dataclass(frozen=True)
+class Imported:
+    package: str
+    version: str | None
+    file: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # Ids in the order in which they were to run.
+    collected: tuple[str, ...] = ()
+    tests: dict[str, Status] = field(default_factory=dict)
+    failures: tuple[Failure, ...] = ()
+    # Why each test, or file of tests, was skipped.
+    skips: dict[str, str] = field(default_factory=dict)
+    # Why no test ran, where pytest said.
+    refusal: str | None = None
+    deprecations: tuple[Deprecation, ...] = ()
+    blocked: tuple[str, ...] = ()
+    installed: dict[str, str] = field(default_factory=dict)
+    imported: tuple[Imported, ...] = ()
+    # Signs that the tests met other code than the pins name.
+    doubts: tuple[str, ...] = ()
+    seconds: float = 0.0
+    # Holds log.txt and pins.txt.
+    folder: str = ""
+    cached: bool = False
+
+    def count(self, *statuses: Status) -> int:
+        return sum(status in statuses for status in self.tests.values())
+
+    @property
+    def ran_tests(self) -> bool:
+        return bool(self.count(Status.PASSED, Status.FAILED, Status.XPASSED))
+
+    @property
+    def passed(self) -> bool:
+        return self.ran_tests and not self.failures and not self.doubts

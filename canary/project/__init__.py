@@ -1,0 +1,1 @@
+"""What the user has: settings, files, lock and the subject under test."""

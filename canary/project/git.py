@@ -1,0 +1,76 @@
+"""Questions to git. None of them writes to the repository."""
+
+import datetime as dt
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from canary.errors import Trouble
+
+
+def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    # Inside a git hook these point at the user's repository, whatever the folder.
+    located = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
+    variables = {name: value for name, value in os.environ.items() if name not in located}
+    return subprocess.run(
+        ["git", "--no-optional-locks", "-C", folder, *arguments],
+        env=variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+
+
+def ask(folder: Path, *arguments: str) -> str | None:
+    """Git's answer, or None if it has none: no git, no repository, no such commit."""
+    if not shutil.which("git"):
+        return None
+    result = _git(folder, *arguments)
+    return os.fsdecode(result.stdout).rstrip("\n") if result.returncode == 0 else None
+
+
+def demand(folder: Path, *arguments: str) -> str:
+    result = _git(folder, *arguments)
+    if result.returncode:
+        raise Trouble(f"git {arguments[0]} failed: {os.fsdecode(result.stderr).strip()}")
+    return os.fsdecode(result.stdout).rstrip("\n")
+
+
+def repository(folder: Path) -> Path | None:
+    """The top of the work tree that `folder` belongs to. Lying inside one is not enough."""
+    top = ask(folder, "rev-parse", "--show-toplevel")
+    if top is None or (Path(top) != folder and not ask(folder, "ls-files", "--directory")):
+        return None
+    return Path(top)
+
+
+def commit_time(folder: Path) -> dt.datetime | None:
+    stamp = repository(folder) and ask(folder, "show", "-s", "--format=%ct", "HEAD")
+    return dt.datetime.fromtimestamp(int(stamp.split()[-1]), dt.UTC) if stamp else None
+
+
+def release_tag(folder: Path, name: str, version: Version) -> str | None:
+    """The tag of a release: 1.2, v1.2, release-1.2 or, in a monorepo, NAME-v1.2 or NAME/v1.2."""
+    tags = (repository(folder) and ask(folder, "tag", "--list")) or ""
+    matches = {}
+    for tag in tags.splitlines():
+        for start in (i for i in range(len(tag)) if i == 0 or tag[i - 1] in "-_/@"):
+            try:
+                if Version(tag[start:]) == version:
+                    matches[canonicalize_name(tag[:start].rstrip("-_/@")).split("/")[-1]] = tag
+            except InvalidVersion:
+                continue
+    return next((matches[p] for p in (name, "", "release", "rel") if p in matches), None)
+
+
+def clone(top: Path, target: Path, revision: str | None = None) -> None:
+    """Give `target` the history of `top`, and the files of `revision` if one is named."""
+    demand(top, "clone", "--quiet", "--shared", "--no-checkout", ".", str(target))
+    if revision:
+        demand(target, "checkout", "--quiet", "--detach", revision)
+    elif head := ask(top, "rev-parse", "--verify", "--quiet", "HEAD"):
+        demand(target, "reset", "--quiet", head)

@@ -1,0 +1,94 @@
+"""The folder that holds the tests and the settings."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from canary.errors import UsageError
+from canary.project.settings import Configuration, Settings, checked_table
+from canary.project.text import read_toml, table_at
+
+_USUAL_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "requirements.lock")
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    folder: Path
+    pyproject: dict[str, Any]
+    configuration: Configuration
+    smoke: str | None
+
+    def subject(self, settings: Settings) -> Path | str:
+        """The folder to build, or the published requirement to install."""
+        text = settings.subject or "."
+        if _names_folder(text, self.folder):
+            folder = (self.folder / Path(text).expanduser()).resolve()
+            if not is_buildable(folder):
+                raise UsageError(
+                    f"{folder} holds no package to build. Run this beside a pyproject.toml or "
+                    "setup.py, or name the library with --project DIR or --subject REQ|DIR."
+                )
+            return folder
+        try:
+            return str(Requirement(text))
+        except InvalidRequirement:
+            raise UsageError(
+                f"subject: {text!r} is neither a folder nor a requirement such as NAME==VERSION"
+            ) from None
+
+    def lock(self, settings: Settings) -> Path | None:
+        if settings.lock is None:
+            paths = (self.folder / name for name in _USUAL_LOCKS)
+            return next((path for path in paths if path.is_file()), None)
+        if not (path := self.folder / settings.lock).is_file():
+            raise UsageError(f"lock: {path} does not exist. Name a file of the project.")
+        return path
+
+
+def read_pyproject(folder: Path) -> dict[str, Any]:
+    path = folder / "pyproject.toml"
+    return read_toml(path) if path.is_file() else {}
+
+
+def is_buildable(folder: Path) -> bool:
+    pyproject = read_pyproject(folder)
+    return (
+        bool({"project", "build-system"} & pyproject.keys())
+        or "poetry" in table_at(pyproject, "tool")
+        or (folder / "setup.py").is_file()
+    )
+
+
+def _names_folder(text: str, base: Path) -> bool:
+    # A bare name is a requirement even beside a folder of that name, unless that can be built.
+    spelled_as_path = text.startswith((".", "~")) or "/" in text or os.sep in text
+    return (spelled_as_path and "://" not in text) or is_buildable(base / text)
+
+
+def load(folder: Path, flags: Mapping[str, Any]) -> Project:
+    """Read the project in `folder`. `flags` are settings from the command line, by key."""
+    folder = folder.resolve()
+    if not folder.is_dir():
+        raise UsageError(f"--project: {folder} is not a folder")
+    pyproject = read_pyproject(folder)
+    table = table_at(pyproject, "tool", "canary")
+    release = checked_table(table.get("release", {}), "tool.canary.release", {"smoke"})
+    return Project(folder, pyproject, Configuration(table, _anchored(flags)), release.get("smoke"))
+
+
+def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Paths in flags start at the current folder, and those in settings at the project."""
+    anchored = dict(flags)
+    for key in ("json", "lock", "subject"):
+        if flags.get(key) and (key != "subject" or _names_folder(flags[key], Path.cwd())):
+            anchored[key] = str(Path(flags[key]).expanduser().absolute())
+    if "python" in flags:
+        anchored["python"] = [
+            str(Path(request).absolute()) if "/" in request or os.sep in request else request
+            for request in flags["python"]
+        ]
+    return anchored

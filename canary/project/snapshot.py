@@ -1,0 +1,112 @@
+"""A copy of the user's files, taken once, so that no build or test touches the originals."""
+
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pathspec
+
+from canary.errors import UsageError
+from canary.project import git
+from canary.project.text import read_text
+
+# Left out even where git does not ignore them. A stale build/ would end up in the wheel, and a
+# stale .egg-info would hide the wheel's metadata.
+_LEFT_OUT = re.compile(
+    r"(^|/)(\.git|\.hg|\.nox|\.tox|__pycache__|\.\w+_cache)(/|$)"
+    r"|(^|/)(\.envrc|\.env(\.(?!example|sample|template)[^/]+)?)$"
+    r"|^(src/)?[^/]+\.egg-info(/|$)"
+    r"|^build/(lib|bdist|temp)\b"
+)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    folder: Path
+    files: tuple[str, ...]
+    digest: str
+
+
+def _is_environment(folder: Path) -> bool:
+    return os.path.lexists(folder / "pyvenv.cfg") or os.path.lexists(folder / "conda-meta")
+
+
+def _walk(folder: Path, prefix: str, ignores: dict[str, pathspec.GitIgnoreSpec]) -> Iterator[str]:
+    """The files of a folder that git does not manage."""
+    # An unpacked sdist ships generated files that its own .gitignore names.
+    is_sdist = any((parent / "PKG-INFO").is_file() for parent in (folder, *folder.parents))
+    if (folder / ".gitignore").is_file() and not is_sdist:
+        lines = read_text(folder / ".gitignore").splitlines()
+        ignores = {**ignores, prefix: pathspec.GitIgnoreSpec.from_lines(lines)}
+    for path in folder.iterdir():
+        is_folder = path.is_dir() and not path.is_symlink()
+        name = prefix + path.name + ("/" if is_folder else "")
+        if _LEFT_OUT.search(name) or (is_folder and _is_environment(path)):
+            continue
+        if not any(spec.match_file(name[len(base) :]) for base, spec in ignores.items()):
+            yield from _walk(path, name, ignores) if is_folder else [name]
+
+
+def _files(folder: Path) -> Iterator[str]:
+    if git.repository(folder) is None:
+        yield from _walk(folder, "", {})
+        return
+    listing = git.demand(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    names = [name.rstrip("/") for name in listing.split("\0") if name]
+    parents = {parent for name in names for parent in Path(name).parents[:-1]}
+    environments = tuple(f"{p.as_posix()}/" for p in parents if _is_environment(folder / p))
+    for name in names:
+        path = folder / name
+        if _LEFT_OUT.search(name) or name.startswith(environments):
+            continue
+        if path.is_dir() and not path.is_symlink():  # A submodule.
+            yield from (f"{name}/{inner}" for inner in _files(path))
+        else:
+            yield name
+
+
+def _included(folder: Path, pattern: str) -> Iterator[str]:
+    if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
+        raise UsageError(f"include: {pattern!r} must be a path inside the project")
+    for match in folder.glob(pattern):
+        for path in match.rglob("*") if match.is_dir() else [match]:
+            if not path.is_dir():
+                yield path.relative_to(folder).as_posix()
+
+
+def take(
+    source: Path, target: Path, *, include: tuple[str, ...] = (), skip: Path | None = None
+) -> Snapshot:
+    """Copy `source` without ignored files, environments and .env, unless `include` names them."""
+    names = {*_files(source), *(name for p in include for name in _included(source, p))}
+    digest = hashlib.sha256()
+    copied = []
+    pending = sorted(names, reverse=True)
+    target.mkdir(parents=True, exist_ok=True)
+    while pending:
+        name = pending.pop()
+        path, copy = source / name, target / name
+        # A tracked file may have been deleted, and a socket or a pipe is no file to copy.
+        if path == skip or not (path.is_file() or path.is_dir()) or os.path.lexists(copy):
+            continue
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        real = path.resolve()
+        if path.is_dir() and real.is_relative_to(source):
+            content = os.path.relpath(real, path.parent)
+            copy.symlink_to(content, target_is_directory=True)
+        elif path.is_dir():
+            # A link that leaves the project would let a test write to the originals.
+            if not path.parent.resolve().is_relative_to(real) and not _is_environment(real):
+                pending.extend(f"{name}/{inner}" for inner in sorted(_files(real)))
+            continue
+        else:
+            shutil.copy2(path, copy)
+            with copy.open("rb") as file:
+                content = hashlib.file_digest(file, "sha256").hexdigest()
+        digest.update(os.fsencode(f"{name}\0{os.access(copy, os.X_OK)}\0{content}\0"))
+        copied.append(name)
+    return Snapshot(target, tuple(copied), digest.hexdigest())

@@ -1,0 +1,94 @@
+"""Finding interpreters."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from packaging import tags
+from packaging.markers import Marker
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
+
+from canary.errors import Obstacle, Trouble, UsageError
+from canary.project.settings import OLDEST_PYTHON
+from canary.resolve.uv import Uv
+
+_DESCRIBE = """
+import json, sys, sysconfig
+base = getattr(sys, "_base_executable", sys.executable)
+print(json.dumps([base, sys.version, sys.implementation.name, sysconfig.get_config_var("SOABI")]))
+"""
+
+
+@dataclass(frozen=True)
+class Python:
+    path: str
+    version: str
+    # Tells apart two builds of one version.
+    build: str
+    free_threaded: bool = False
+
+    @cached_property
+    def minor(self) -> str:
+        return ".".join(self.version.split(".")[:2])
+
+    @cached_property
+    def tags(self) -> frozenset[tags.Tag]:
+        version = Version(self.version).release[:2]
+        name = f"cp{version[0]}{version[1]}"
+        abis = [name + ("t" if self.free_threaded else "")]
+        return frozenset([*tags.cpython_tags(version, abis), *tags.compatible_tags(version, name)])
+
+    def meets(self, requires_python: str | None) -> bool:
+        try:
+            return Version(self.version).base_version in SpecifierSet(requires_python or "")
+        except InvalidSpecifier:
+            return True  # Installers ignore a requirement that they cannot read.
+
+    def selects(self, marker: Marker | None, extra: str = "", **chosen: set[str]) -> bool:
+        return marker is None or marker.evaluate(
+            {
+                "python_version": self.minor,
+                "python_full_version": self.version,
+                "implementation_version": self.version,
+                "extra": extra,
+                **chosen,
+            }
+        )
+
+
+def describe(path: str) -> Python:
+    try:
+        answer = subprocess.run(
+            [path, "-I", "-c", _DESCRIBE], capture_output=True, check=True, timeout=60
+        )
+        base, build, implementation, abi = json.loads(answer.stdout.splitlines()[-1])
+    except (OSError, ValueError, IndexError, subprocess.SubprocessError):
+        raise UsageError(f"python: {path} is not a Python 3 interpreter that runs") from None
+    version = build.split()[0].rstrip("+")
+    if implementation != "cpython" or Version(version).release < OLDEST_PYTHON:
+        raise UsageError(f"python: cells need CPython 3.8 or newer, and {path} is not")
+    return Python(str(Path(base).resolve()), version, f"{build} {abi}", "t-" in (abi or ""))
+
+
+def find(request: str, uv: Uv) -> Python:
+    """The interpreter for a version or a specifier."""
+    # pyenv's shims hide every version but the selected one.
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    hidden = sorted(map(str, pyenv.glob("versions/3*/bin")), reverse=True)
+    shown = [p for p in os.get_exec_path() if not hidden or not Path(p).is_relative_to(pyenv)]
+    try:
+        found = uv(
+            *("python", "find", "--quiet", "--no-project", "--system", f"cpython{request}"),
+            variables={"PATH": os.pathsep.join([*shown, *hidden])},
+        )
+    except Obstacle as error:
+        raise Trouble(
+            f"no Python {request} was found. Install it with `uv python install '{request}'`, "
+            "or give its path with --python.",
+            error.details,
+        ) from None
+    return describe(found.splitlines()[-1])

@@ -1,0 +1,198 @@
+"""A package's releases, read through the simple index API."""
+
+import datetime as dt
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import msgspec
+import pypi_simple
+import requests
+from packaging.tags import Tag
+from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
+from requests.adapters import HTTPAdapter, Retry
+
+from canary import __version__
+from canary.errors import Trouble
+from canary.once import Once
+from canary.resolve.indexes import Indexes, without_credentials
+from canary.resolve.pythons import Python
+
+
+class File(msgspec.Struct, frozen=True, rename="kebab"):
+    filename: str
+    requires_python: str | None = None
+    yanked: bool | str | None = False
+    upload_time: dt.datetime | None = None
+
+    @property
+    def is_yanked(self) -> bool:
+        return self.yanked not in (False, None)
+
+    @property
+    def tags(self) -> frozenset[Tag]:
+        """Empty for an sdist."""
+        is_wheel = self.filename.endswith(".whl")
+        return parse_wheel_filename(self.filename)[3] if is_wheel else frozenset()
+
+
+class _Page(msgspec.Struct):
+    files: list[File]
+
+
+@dataclass(frozen=True)
+class Release:
+    version: Version
+    files: tuple[File, ...]
+
+    @property
+    def yanked(self) -> bool:
+        return all(file.is_yanked for file in self.files)
+
+    @property
+    def uploaded(self) -> dt.datetime | None:
+        return min((file.upload_time for file in self.files if file.upload_time), default=None)
+
+    def has_wheel(self, python: Python) -> bool:
+        return any(f.tags & python.tags and python.meets(f.requires_python) for f in self.files)
+
+    def refuses(self, python: Python) -> str | None:
+        """Why this release cannot be installed on `python`, if it cannot."""
+        allowed = [file for file in self.files if python.meets(file.requires_python)]
+        if not allowed:
+            return f"needs Python {self.files[0].requires_python}"
+        if not any(not file.tags or file.tags & python.tags for file in allowed):
+            return f"has no file for Python {python.minor} on this platform"
+        return None
+
+
+def _version(file: File, name: str) -> Version | None:
+    parse = parse_wheel_filename if file.filename.endswith(".whl") else parse_sdist_filename
+    try:
+        found, version, *_ = parse(file.filename)
+    except ValueError:
+        return None  # An egg, an installer or a version from before PEP 440: uv takes none.
+    return version if found == name else None
+
+
+def _from_html(html: bytes) -> Iterator[File]:
+    for link in pypi_simple.RepositoryPage.from_html(html).links:
+        attributes = {
+            "filename": link.text.strip().rpartition("/")[2],
+            "yanked": "data-yanked" in link.attrs,
+            "requires-python": link.attrs.get("data-requires-python"),
+            "upload-time": link.attrs.get("data-upload-time"),
+        }
+        yield msgspec.convert(attributes, File)
+
+
+class Releases:
+    def __init__(self, indexes: Indexes) -> None:
+        self._indexes = indexes
+        self._listed: Once[dict[Version, list[File]]] = Once()
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = f"compat-canary/{__version__}"
+        self._session.headers["Accept"] = pypi_simple.ACCEPT_JSON_PREFERRED
+        retry = Retry(
+            total=int(os.environ.get("UV_HTTP_RETRIES", "3")),
+            backoff_factor=0.25,
+            status_forcelist=(429, 500, 502, 503, 504),
+            respect_retry_after_header=False,
+            raise_on_status=False,
+        )
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(max_retries=retry))
+
+    def of(self, name: str, as_of: dt.datetime | None = None) -> tuple[Release, ...]:
+        """The releases that existed at `as_of`, in version order, yanked ones included."""
+        releases = []
+        for version, files in sorted(self._listed.get(name, lambda: self._list(name)).items()):
+            if known := [f for f in files if not (as_of and (f.upload_time or as_of) > as_of)]:
+                releases.append(Release(version, tuple(known)))
+        return tuple(releases)
+
+    def find(self, name: str, version: str) -> Release | None:
+        return next((r for r in self.of(name) if r.version == Version(version)), None)
+
+    def _list(self, name: str) -> dict[Version, list[File]]:
+        entries = list(self._indexes.entries)
+        if not any(entry.get("default") for entry in entries):
+            entries.append({"url": pypi_simple.PYPI_SIMPLE_ENDPOINT})
+        connection = self._indexes.connection
+        first_only = connection.get("index-strategy") != "unsafe-best-match"
+        links = [{"url": link, "format": "flat"} for link in self._indexes.find_links]
+        by_version: defaultdict[Version, list[File]] = defaultdict(list)
+        for entry in (*links, *(() if connection.get("no-index") else entries)):
+            files = [] if entry.get("explicit") else self._files(entry, name)
+            found = [(version, file) for file in files if (version := _version(file, name))]
+            for version, file in found:
+                by_version[version].append(file)
+            if found and first_only and entry not in links:
+                break
+        return by_version
+
+    def _files(self, index: dict[str, Any], name: str) -> list[File]:
+        url: str = index["url"]
+        if index.get("format") != "flat":
+            url = f"{url.rstrip('/')}/{canonicalize_name(name)}/"
+        try:
+            if url.startswith("file:"):
+                return _local_files(Path(url2pathname(urlsplit(url).path)))
+            response = self._session.get(
+                url,
+                auth=_credentials(index),
+                timeout=float(os.environ.get("UV_HTTP_TIMEOUT", "30")),
+                verify=self._trusted(url),
+                cert=os.environ.get("SSL_CLIENT_CERT"),
+            )
+            if response.status_code in (404, *index.get("ignore-error-codes", ())):
+                return []
+            response.raise_for_status()
+            if "json" in response.headers.get("Content-Type", ""):
+                return msgspec.json.decode(response.content, type=_Page).files
+            return list(_from_html(response.content))
+        except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
+            message = f"cannot list the releases of {name} at {url}: {_brief(error)}"
+            raise Trouble(without_credentials(message)) from None
+
+    def _trusted(self, url: str) -> bool | str:
+        address = urlsplit(url)
+        insecure = {
+            host.split("://")[-1].rstrip("/")
+            for host in (
+                *self._indexes.connection.get("allow-insecure-host", ()),
+                *os.environ.get("UV_INSECURE_HOST", "").split(),
+            )
+        }
+        if insecure & {address.hostname, f"{address.hostname}:{address.port}"}:
+            return False
+        return os.environ.get("SSL_CERT_FILE") or True
+
+
+def _brief(error: Exception) -> str:
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        return f"it answers {error.response.status_code} {error.response.reason}"
+    if isinstance(error, requests.ConnectionError | requests.Timeout):
+        return "its certificate is not trusted" if "SSL" in str(error) else "it does not answer"
+    return str(error)
+
+
+def _local_files(path: Path) -> list[File]:
+    page = path / "index.html" if path.is_dir() else path
+    if page.is_file():
+        return list(_from_html(page.read_bytes()))
+    return [File(file.name) for file in path.glob("*")]
+
+
+def _credentials(index: dict[str, Any]) -> tuple[str, str] | None:
+    """A named index's login. requests itself reads one from the address or from .netrc."""
+    prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.get("name", "")).upper()
+    login = os.environ.get(f"{prefix}_USERNAME", ""), os.environ.get(f"{prefix}_PASSWORD", "")
+    return login if any(login) else None

@@ -1,0 +1,186 @@
+"""Turning a request for versions into exact pins."""
+
+import datetime as dt
+import json
+import threading
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from canary.errors import Conflict, Uninstallable
+from canary.once import Once
+from canary.resolve.indexes import without_credentials
+from canary.resolve.pythons import Python
+from canary.resolve.uv import Uv
+
+Pins = tuple[tuple[str, str], ...]
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to choose versions. The empty request gives what `pip install` gives today."""
+
+    # Requirements that stand in for the subject's own on the same packages.
+    lifted: tuple[str, ...] = ()
+    # Requirements that stand in for everybody's.
+    overrides: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    # Further requirements. With `lowest`, these alone get their oldest release.
+    direct: tuple[str, ...] = ()
+    lowest: bool = False
+    # Versions to keep unless something forces another.
+    prefer: Pins = ()
+    prereleases: tuple[str, ...] = ()
+    wheels_only: tuple[str, ...] = ()
+    as_of: dt.datetime | None = None
+    # Packages that `as_of` does not apply to.
+    undated: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    # The address of a package that is not from an index, with the commit if it has one.
+    url: str | None
+    # The hashes of its files, or its commit. None if nothing vouches for its content.
+    content: str | None
+    uploaded: dt.datetime | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def pin(self) -> str:
+        return f"{self.name} @ {self.url}" if self.url else f"{self.name}=={self.version}"
+
+
+@dataclass(frozen=True)
+class Resolution:
+    packages: tuple[Package, ...]
+    # The pylock.toml that installs exactly these.
+    file: Path = field(compare=False)
+    # The versions without the tests' requirements: what a user would get.
+    for_users: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @cached_property
+    def versions(self) -> dict[str, str]:
+        return {package.name: package.version for package in self.packages}
+
+    def package(self, name: str) -> Package | None:
+        return next((package for package in self.packages if package.name == name), None)
+
+    @property
+    def pins(self) -> Pins:
+        """The versions that came from an index."""
+        return tuple((p.name, p.version) for p in self.packages if not p.url)
+
+
+def name_of(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)
+
+
+def exactly(pins: Iterable[tuple[str, str]]) -> tuple[str, ...]:
+    return tuple(f"{name}=={version}" for name, version in pins)
+
+
+def direct_url(entry: dict[str, Any], base: Path) -> str | None:
+    """Where a pylock.toml entry comes from, unless that is an index."""
+    kind = next((kind for kind in ("vcs", "archive", "directory") if kind in entry), None)
+    if kind is None:
+        return None
+    source = entry[kind]
+    url: str = source.get("url") or (base / source["path"]).resolve().as_uri()
+    if kind == "vcs":
+        url = f"{source['type']}+{url}@{source['commit-id']}"
+    return url + (f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else "")
+
+
+def _package(entry: dict[str, Any], base: Path) -> Package:
+    files = [*entry.get("wheels", ()), *(entry[k] for k in ("sdist", "archive") if k in entry)]
+    hashes = [file.get("hashes") for file in files]
+    content = json.dumps(hashes) if hashes and all(hashes) else None
+    url = direct_url(entry, base)
+    return Package(
+        entry["name"],
+        entry.get("version", "0"),
+        url and without_credentials(url),
+        entry.get("vcs", {}).get("commit-id") or content,
+        min((file["upload-time"] for file in files if "upload-time" in file), default=None),
+    )
+
+
+class Resolver:
+    def __init__(self, uv: Uv, parallel: int) -> None:
+        self._uv = uv
+        self._slots = threading.Semaphore(parallel)
+        self._solved: Once[Resolution] = Once()
+
+    def resolve(
+        self, python: Python, subject: str, tests: tuple[str, ...], request: Request
+    ) -> Resolution:
+        """Resolve the subject as a user would, then fit the tests' requirements around it."""
+        alone = self.solve(python, (subject,), request)
+        if not tests:
+            return replace(alone, for_users=alone.versions)
+        both = (subject, *tests)
+        kept = replace(request, lowest=False, prefer=(*request.prefer, *alone.pins))
+        try:
+            try:
+                # Preferences alone would let a new test plugin push an upstream aside when an
+                # older one would do.
+                held = replace(kept, constraints=(*kept.constraints, *exactly(alone.pins)))
+                together = self.solve(python, both, held)
+            except Conflict:
+                together = self.solve(python, both, kept)
+        except Uninstallable as error:
+            error.only_for_tests = True
+            raise
+        return replace(together, for_users=alone.versions)
+
+    def solve(
+        self, python: Python, requirements: tuple[str, ...], request: Request, *, deps: bool = True
+    ) -> Resolution:
+        """One call of the resolver. `request.lifted` applies to the first requirement."""
+        key = (python, requirements, request, deps)
+        return self._solved.get(key, lambda: self._compile(python, requirements, request, deps))
+
+    def _compile(
+        self, python: Python, requirements: tuple[str, ...], request: Request, deps: bool
+    ) -> Resolution:
+        folder = self._uv.new_folder()
+        source, lock = folder / "requirements.in", folder / "pylock.toml"
+        source.write_text("\n".join((*requirements, *request.direct)), encoding="utf-8")
+        # uv prefers the versions that its output file already holds.
+        preferred = [{"name": n, "version": v} for n, v in dict(request.prefer).items()]
+        previous = {"lock-version": "1.0", "created-by": "compat-canary", "packages": preferred}
+        lock.write_text(tomlkit.dumps(previous), encoding="utf-8")
+
+        first = name_of(requirements[0])
+        overrides: list[object] = list(request.overrides)
+        if request.lifted:
+            overrides.append({"package": {"name": first}, "dependencies": request.lifted})
+        options = [
+            *(f"--only-binary={name}" for name in request.wheels_only),
+            *(f"--prerelease-package={name}=allow" for name in request.prereleases),
+            *(["--resolution=lowest-direct"] if request.lowest else []),
+            *([] if deps else ["--no-deps"]),
+        ]
+        if request.as_of:
+            options.append(f"--exclude-newer={request.as_of.isoformat()}")
+            options += [f"--exclude-newer-package={name}=false" for name in request.undated]
+        with self._slots:
+            self._uv(
+                *("pip", "compile", source, "--output-file", lock, "--python", python.path),
+                *("--quiet", "--no-sources", *options),
+                settings={
+                    "override-dependencies": overrides,
+                    "constraint-dependencies": request.constraints,
+                },
+            )
+        entries = tomllib.loads(lock.read_text(encoding="utf-8")).get("packages", ())
+        return Resolution(tuple(_package(entry, folder) for entry in entries), lock)

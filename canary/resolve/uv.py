@@ -1,0 +1,125 @@
+"""Calling uv, and telling its failures apart."""
+
+import fnmatch
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import tomlkit
+import uv
+from packaging.utils import canonicalize_name
+
+from canary.errors import BuildFailed, Conflict, Obstacle, Trouble, Uninstallable
+from canary.process import Processes
+from canary.resolve.indexes import ADDRESS_VARIABLES, Indexes, without_credentials
+from canary.variables import NETWORK, SYSTEM, inherited
+
+_TIMEOUT = 3600
+# uv runs the build scripts of new releases, so it too gets only the variables that it needs.
+_VARIABLES = (
+    *SYSTEM,
+    *NETWORK,
+    *("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "XDG_*", "TMPDIR", "TEMP", "TMP"),
+    *("NETRC", "SSH_AUTH_SOCK", "GIT_SSH*", "GIT_SSL_*", "GIT_CONFIG_*", "DBUS_SESSION_*"),
+    *("UV_INDEX_*", "UV_CACHE_DIR", "UV_HTTP_*", "UV_CONCURRENT_*", "UV_KEYRING_PROVIDER"),
+    *("UV_CREDENTIALS_DIR", "UV_INSECURE_HOST", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_TLS_*"),
+    *("UV_PYTHON_INSTALL_DIR", "UV_MANAGED_PYTHON", "UV_NO_MANAGED_PYTHON", "PYENV_*"),
+    *("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH"),
+    *("PKG_CONFIG_PATH", "CMAKE_*", "CARGO_HOME", "RUSTUP_*", "SDKROOT", "MACOSX_*"),
+    *("SOURCE_DATE_EPOCH", "*_PRETEND_VERSION*", "PDM_BUILD_SCM_VERSION"),
+)
+_OUTSIDE_TROUBLE = re.compile(
+    r"Failed to fetch|Request failed after|HTTP status (server|client) error|error sending request"
+    r"|could not be queried|returned a 403|Received some unexpected|Git operation failed"
+    r"|No space left|Disk quota|has no publish time|missing an upload date"
+)
+
+
+def _explanation(output: str) -> str:
+    """uv's error without its preamble, hints and the build backend's output."""
+    error = output[max(output.find("error: "), 0) :].split("\n\n")[0]
+    error = error.replace("error: No solution found when resolving dependencies", "")
+    return re.sub(r"^(error|cause): ", "", " ".join(error.split())).replace(" cause: ", ": ")
+
+
+def _backend_error(output: str) -> str:
+    backend = re.split(r"\n\s*hint:", output)[0]
+    return next((line.strip() for line in reversed(backend.splitlines()) if line.strip()), "")
+
+
+def _diagnose(output: str) -> Obstacle:
+    explanation = _explanation(output)
+    own_words = re.sub(r"(?s)\[std(out|err)\].*?(?=\n\s*hint:|\Z)", "", output)
+    # uv reports a refused login, or a date that the index cannot filter by, as "no solution".
+    if trouble := _OUTSIDE_TROUBLE.search(own_words):
+        line = next(line for line in own_words.splitlines() if trouble[0] in line)
+        cause = explanation if trouble[0] in explanation else line.strip().split(": ", 1)[-1]
+        return Trouble(cause, output)
+    if "No space left" in output:
+        return Trouble("No space left on device", output)
+    if built := re.search(r"Failed to (?:download and )?build `([^`=@ ]*)([^`]*)`", output):
+        cause = _backend_error(output) if "[std" in output else explanation.split(": ")[-1]
+        message = f"{built[1]}{built[2].split(' @')[0]} does not build: {cause}"
+        return BuildFailed(canonicalize_name(built[1]), message, output)
+    if "No solution found" in output:
+        return Conflict(explanation, output)
+    if re.search(r"Failed to install|has an invalid package format|incompatible with", output):
+        return Uninstallable(explanation, output)
+    return Trouble(f"uv: {explanation}", output)
+
+
+class Uv:
+    def __init__(self, indexes: Indexes, processes: Processes, scratch: Path) -> None:
+        self.indexes = indexes
+        self._processes = processes
+        self._folder = Path(tempfile.mkdtemp(prefix="uv-", dir=scratch))
+        self._program = uv.find_uv_bin()
+        self._variables = {
+            name: value
+            for name, value in inherited(_VARIABLES).items()
+            if name not in ADDRESS_VARIABLES
+        }
+        self._passwords = [
+            value
+            for name, value in os.environ.items()
+            if fnmatch.fnmatch(name, "UV_INDEX_*_PASSWORD") and len(value) >= 8
+        ]
+
+    def new_folder(self) -> Path:
+        """A place for the files of one call, which may hold an index's credentials."""
+        return Path(tempfile.mkdtemp(dir=self._folder))
+
+    def __call__(
+        self,
+        *arguments: str | Path,
+        settings: Mapping[str, Any] | None = None,
+        variables: Mapping[str, str] | None = None,
+    ) -> str:
+        """Run uv with the user's indexes and `settings` as its only configuration."""
+        folder = self.new_folder()
+        document = tomlkit.dumps({**self.indexes.uv_settings(), **(settings or {})})
+        (folder / "uv.toml").write_text(document, encoding="utf-8")
+        options = ["--config-file", "uv.toml", "--no-python-downloads", "--color", "never"]
+        printed = bytearray()
+
+        def read(stream: IO[bytes]) -> None:
+            printed.extend(stream.read())
+
+        status = self._processes.run(
+            [self._program, *options, *map(str, arguments)],
+            variables={**self._variables, "UV_NO_WRAP": "1", **(variables or {})},
+            folder=folder,
+            timeout=_TIMEOUT,
+            read=read,
+        )
+        output = without_credentials(printed.decode(errors="replace"))
+        for password in self._passwords:
+            output = output.replace(password, "***")
+        if status is None:
+            raise Trouble(f"uv did not finish within {_TIMEOUT} s", output)
+        if status:
+            raise _diagnose(output)
+        return output

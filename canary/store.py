@@ -1,0 +1,118 @@
+"""What is kept between runs. All of it only saves time, so any of it may be deleted."""
+
+import contextlib
+import datetime as dt
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+import platformdirs
+
+from canary.errors import UsageError
+from canary.outcome import Outcome
+
+T = TypeVar("T")
+FORMAT = 1
+KEPT_RUNS = 20
+_DAY = 24 * 3600
+
+
+@dataclass(frozen=True)
+class LastGreen:
+    pins: dict[str, str]
+    when: dt.datetime
+    format: int = FORMAT
+
+
+@dataclass(frozen=True)
+class _Result:
+    outcome: Outcome
+    format: int = FORMAT
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, whatever happens to this process."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
+
+
+def _load(path: Path, kind: type[T]) -> T | None:
+    try:
+        value = msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, msgspec.DecodeError):
+        return None
+    return value if getattr(value, "format", None) == FORMAT else None
+
+
+class Store:
+    def __init__(self, project: Path) -> None:
+        default = platformdirs.user_cache_dir("compat-canary", appauthor=False)
+        self.folder = Path(os.environ.get("CANARY_CACHE_DIR") or default).resolve()
+        self._project = self.folder / "projects" / _short_hash(str(project))
+
+    def new_run(self) -> Path:
+        """A folder for a run's report, logs and pins. Old ones are cleared."""
+        runs = self._project / "runs"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            runs.mkdir(parents=True, exist_ok=True)
+            run = tempfile.mkdtemp(prefix=f"{dt.datetime.now(dt.UTC):%Y%m%d-%H%M%S}-", dir=runs)
+        except OSError as error:
+            raise UsageError(
+                f"cannot write to the cache {self.folder}: {error.strerror}. "
+                "Set CANARY_CACHE_DIR to a folder that can be written."
+            ) from None
+        for old in sorted(runs.iterdir())[:-KEPT_RUNS]:
+            with contextlib.suppress(OSError):
+                if old.stat().st_mtime < time.time() - _DAY:
+                    shutil.rmtree(old)
+        return Path(run)
+
+    def bytecode(self, interpreter: str) -> Path:
+        folder = self.folder / "bytecode" / _short_hash(interpreter)
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def passed_before(self, key: str, records: Path) -> Outcome | None:
+        """A stored pass, with its log copied into `records`."""
+        stored = _load(self.folder / "results" / f"{key}.json", _Result)
+        if stored is None:
+            return None
+        try:
+            shutil.copyfile(self.folder / "results" / f"{key}.txt", records / "log.txt")
+        except OSError:
+            return None
+        return replace(stored.outcome, folder=str(records), cached=True)
+
+    def remember(self, key: str, outcome: Outcome) -> None:
+        """Store a pass. Any other outcome takes back a pass that was stored."""
+        path = self.folder / "results" / f"{key}.json"
+        with contextlib.suppress(OSError):
+            path.unlink(missing_ok=True)
+            if outcome.passed:
+                log = Path(outcome.folder, "log.txt").read_bytes()
+                write_atomically(path.with_suffix(".txt"), log)
+                write_atomically(path, msgspec.json.encode(_Result(outcome)))
+
+    def last_green(self, owner: str) -> LastGreen | None:
+        return _load(self._project / f"green-{_short_hash(owner)}.json", LastGreen)
+
+    def save_green(self, owner: str, pins: dict[str, str]) -> None:
+        content = msgspec.json.encode(LastGreen(pins, dt.datetime.now(dt.UTC)))
+        with contextlib.suppress(OSError):
+            write_atomically(self._project / f"green-{_short_hash(owner)}.json", content)

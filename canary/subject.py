@@ -1,0 +1,196 @@
+"""The library under test, as its wheel describes it."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib.metadata import Distribution
+from pathlib import Path, PurePosixPath
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from canary.errors import Conflict, Uninstallable, UsageError, WrongPython, suggest
+from canary.once import Once
+from canary.project import git, snapshot
+from canary.project.settings import Settings
+from canary.resolve.pythons import Python
+from canary.resolve.resolver import Request, Resolver
+from canary.resolve.uv import Uv
+
+# Wheels ship these by accident; they are the project's and not the library's.
+NOT_THE_LIBRARY = frozenset({"test", "tests", "conftest", "doc", "docs", "examples", "setup"})
+
+
+def module_name(file: str) -> str | None:
+    """The name under which a file is imported, if it is a module."""
+    found = re.fullmatch(r"([^\W\d]\w*)(\.py|(\.[\w-]+)?\.(so|pyd))", file)
+    return found[1] if found else None
+
+
+def import_roots(files: Iterable[str]) -> set[str]:
+    """The outermost packages and modules in a wheel, looking through namespace packages."""
+    modules = [PurePosixPath(file) for file in files if module_name(file.rpartition("/")[2])]
+    packages = {path.parent for path in modules if module_name(path.name) == "__init__"}
+    roots = set()
+    for path in modules:
+        outermost = next((p for p in reversed(path.parents[:-1]) if p in packages), None)
+        parts = outermost.parts if outermost else (*path.parent.parts, module_name(path.name) or "")
+        if all(map(str.isidentifier, parts)) and parts[0] not in NOT_THE_LIBRARY:
+            roots.add(".".join(parts))
+    return roots
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    version: str
+    # None for a published requirement.
+    folder: Path | None
+    # What follows the name in a requirement for exactly this build.
+    locator: str
+    digest: str
+    offered_extras: tuple[str, ...]
+    extras: tuple[str, ...] = ()
+    unpacked: Path = field(default=Path(), compare=False)
+    files: tuple[str, ...] = field(default=(), compare=False)
+    declared: tuple[str, ...] = field(default=(), compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @property
+    def requirement(self) -> str:
+        return f"{self.name}[{','.join(self.extras)}]{self.locator}"
+
+    @cached_property
+    def top_level(self) -> frozenset[str]:
+        return frozenset(root.partition(".")[0] for root in import_roots(self.files))
+
+    def dependencies(self, python: Python, extras: Iterable[str] = ()) -> dict[str, Requirement]:
+        """What it requires here, with all that it says about one package merged."""
+        merged: dict[str, Requirement] = {}
+        wanted = ["", *self.extras, *extras]
+        for extra in wanted:
+            for declared in map(Requirement, self.declared):
+                name = canonicalize_name(declared.name)
+                if not python.selects(declared.marker, extra):
+                    continue
+                if name == self.name:
+                    wanted.extend(declared.extras.difference(wanted))
+                    continue
+                requirement = merged.setdefault(name, Requirement(name))
+                requirement.extras |= declared.extras
+                requirement.specifier &= declared.specifier
+                requirement.url = requirement.url or declared.url
+        return merged
+
+
+class Subjects:
+    """Builds or fetches each subject once."""
+
+    def __init__(self, uv: Uv, resolver: Resolver, skip: Path | None) -> None:
+        self._uv = uv
+        self._resolver = resolver
+        self._skip = skip
+        self._wheels: Once[Path] = Once()
+        self._first_wheel: Once[Path] = Once()
+        self._subjects: Once[Subject] = Once()
+
+    def get(self, source: Path | str, python: Python, settings: Settings) -> Subject:
+        key = (source, python, settings.include, settings.as_of)
+        subject = self._subjects.get(key, lambda: self._inspect(source, python, settings))
+        named = () if isinstance(source, Path) else Requirement(source).extras
+        extras = {*settings.extras, *map(canonicalize_name, named)}
+        for extra in extras.difference(subject.offered_extras):
+            fix = suggest(extra, subject.offered_extras)
+            raise UsageError(f"extras: {subject} has no extra {extra!r}. {fix}")
+        chosen = subject.offered_extras if settings.all_extras else extras
+        return replace(subject, extras=tuple(sorted(chosen)))
+
+    def wheel(self, folder: Path, python: Python, include: tuple[str, ...] = ()) -> Path:
+        """A wheel of `folder`. A pure one is built once for all interpreters."""
+
+        def build() -> Path:
+            key = (folder, include, python)
+            return self._wheels.get(key, lambda: self._build(folder, python, include))
+
+        try:
+            first = self._first_wheel.get((folder, include), build)
+        except (Uninstallable, WrongPython):
+            return build()
+        return first if parse_wheel_filename(first.name)[3] & python.tags else build()
+
+    def _build(self, folder: Path, python: Python, include: tuple[str, ...]) -> Path:
+        work = self._uv.new_folder()
+        # A build may read its version from git, and files from elsewhere in the repository.
+        top = git.repository(folder)
+        if top:
+            git.clone(top, work / "source")
+        inner = folder.relative_to(top or folder)
+        include = tuple((inner / pattern).as_posix() for pattern in include)
+        snapshot.take(top or folder, work / "source", include=include, skip=self._skip)
+        try:
+            self._uv(
+                *("build", "--wheel", "--no-sources", "--python", python.path),
+                *("--out-dir", work / "dist", work / "source" / inner),
+            )
+        except Uninstallable as error:
+            cause = str(error).partition(" does not build: ")[2] or str(error)
+            raise Uninstallable(f"{folder} does not build: {cause}", error.details) from None
+        return next((work / "dist").glob("*.whl"))
+
+    def _inspect(self, source: Path | str, python: Python, settings: Settings) -> Subject:
+        target = self._uv.new_folder() / "unpacked"
+        try:
+            if isinstance(source, Path):
+                wheel = self.wheel(source, python, settings.include)
+                locator, what = f" @ {wheel.as_uri()}", [str(wheel)]
+            else:
+                locator, what = self._choose(Requirement(source), python, settings)
+            self._uv(
+                "pip", "install", "--no-deps", "--python", python.path, "--target", target, *what
+            )
+        except Conflict as error:
+            if needs := re.search(r"does not satisfy Python(\S+)", str(error)):
+                raise WrongPython(needs[1]) from None
+            raise
+        metadata = next(Distribution.at(path) for path in target.glob("*.dist-info"))
+        # uv disregards an upper bound on Python, which pip obeys.
+        for requires_python in metadata.metadata.get_all("Requires-Python") or ():
+            if not python.meets(requires_python):
+                raise WrongPython(requires_python)
+        # What the installer added differs from run to run: scripts, and notes on the origin.
+        files = {
+            file.as_posix(): file.hash.value
+            for file in metadata.files or ()
+            if file.hash
+            and file.parts[0] != "bin"
+            and (file.name in ("METADATA", "entry_points.txt") or ".dist-info" not in file.parts[0])
+        }
+        return Subject(
+            name=canonicalize_name(metadata.name),
+            version=metadata.version,
+            folder=source if isinstance(source, Path) else None,
+            locator=locator,
+            digest=hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest(),
+            offered_extras=tuple(
+                map(canonicalize_name, metadata.metadata.get_all("Provides-Extra") or ())
+            ),
+            unpacked=target,
+            files=tuple(files),
+            declared=tuple(metadata.requires or ()),
+        )
+
+    def _choose(
+        self, wanted: Requirement, python: Python, settings: Settings
+    ) -> tuple[str, list[str]]:
+        # An exact version is tested against the dependencies of any date, even an earlier one.
+        is_exact = any(s.operator == "==" and "*" not in s.version for s in wanted.specifier)
+        request = Request(as_of=None if is_exact else settings.as_of)
+        found = self._resolver.solve(python, (str(wanted),), request, deps=False)
+        if not found.packages:
+            raise UsageError(f"subject: the marker of {str(wanted)!r} leaves nothing to test")
+        locator = f" @ {wanted.url}" if wanted.url else f"=={found.packages[0].version}"
+        return locator, ["--requirements", str(found.file)]

@@ -1,0 +1,136 @@
+"""From outcomes to a verdict. Nothing here reads or runs anything."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import TypeVar
+
+from canary.outcome import SESSION, Deprecation, Failure, Kind, Outcome, Status, signature
+from canary.project.settings import Settings
+from canary.report import Verdict
+
+T = TypeVar("T")
+_RAN = (Status.PASSED, Status.FAILED, Status.XPASSED)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    # The attempt that the verdict describes.
+    outcome: Outcome
+    failures: tuple[Failure, ...] = ()
+    flaky: tuple[Failure, ...] = ()
+
+
+def _enclosing(test: str) -> Iterator[str]:
+    """The test, then its classes, file and folders, then the session."""
+    yield test
+    test = test.partition("[")[0] if "::" in test else test
+    while test:
+        yield test
+        test = test.rpartition("::" if "::" in test else "/")[0]
+    yield SESSION
+
+
+def _covering(entries: Mapping[str, T], test: str) -> T | None:
+    return next((entries[name] for name in _enclosing(test) if name in entries), None)
+
+
+def _function(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterator[Failure]:
+    """The tests that ran under the control's pins and quietly did not here."""
+    failures = {failure.test: failure for failure in outcome.failures}
+    collected = set(outcome.collected)
+    # A parameter's id may hold a version or a random value, so cases count per function.
+    before = Counter(_function(test) for test, status in control.tests.items() if status in _RAN)
+    now = Counter(_function(test) for test, status in outcome.tests.items() if status in _RAN)
+    for test, status in control.tests.items():
+        if status not in _RAN or any(_matches(test, pattern) for pattern in may_skip):
+            continue
+        if outcome.tests.get(test) is not Status.SKIPPED:
+            is_renamed = now[_function(test)] >= before[_function(test)]
+            if test in collected or is_renamed or _covering(failures, test) is not None:
+                continue
+        reason = _covering(outcome.skips, test)
+        error = "not collected" if reason is None else f"skipped: {reason}"
+        if outcome.refusal:
+            error = f"pytest did not start: {outcome.refusal}"
+        yield Failure(test, error.partition("\n")[0], Kind.LOST, in_control=False)
+
+
+def _matches(test: str, pattern: str) -> bool:
+    return fnmatchcase(test, pattern) or pattern.rstrip("/") in _enclosing(test)
+
+
+def new_deprecations(outcome: Outcome, control: Outcome | None) -> tuple[Deprecation, ...]:
+    if control is None:
+        return ()
+    known = {(d.category, signature(d.message), d.where) for d in control.deprecations}
+    return tuple(
+        d for d in outcome.deprecations if (d.category, signature(d.message), d.where) not in known
+    )
+
+
+def failures_of(outcome: Outcome, control: Outcome | None, settings: Settings) -> list[Failure]:
+    """What counts against an outcome, each marked with whether the control shares it."""
+    if control is None:
+        return list(outcome.failures)
+    theirs = {failure.test: failure for failure in control.failures}
+
+    def in_control(test: str) -> bool | None:
+        if test in control.tests:
+            status = control.tests[test]
+            return status is Status.FAILED if status in _RAN else None
+        if _covering(theirs, test):
+            return True
+        # A file or the session had no failure there; a test that did not run there tells nothing.
+        return None if test in outcome.tests else False
+
+    failures = [replace(f, in_control=in_control(f.test)) for f in outcome.failures]
+    failures += _lost(outcome, control, settings.may_skip)
+    if settings.deprecations == "error":
+        failures += [
+            Failure(
+                d.test or SESSION,
+                f"{d.category}: {d.message}",
+                Kind.DEPRECATION,
+                d.where,
+                (),
+                False,
+            )
+            for d in new_deprecations(outcome, control)
+        ]
+    return failures
+
+
+def judge(attempts: Sequence[Outcome], control: Outcome | None, settings: Settings) -> Judgement:
+    """The verdict on a cell, from runs of the same tests in the same order."""
+    first, last = attempts[0], attempts[-1]
+    if first.doubts:
+        return Judgement(Verdict.UNPROVEN, first)
+    failures = failures_of(first, control, settings)
+    if not failures:
+        return Judgement(Verdict.PASSED if first.ran_tests else Verdict.NOTHING_RAN, first)
+
+    def recovered(failure: Failure, attempt: Outcome) -> bool:
+        """A test that was merely skipped the second time has not passed."""
+        if failure.test in first.collected or failure.kind is Kind.LOST:
+            return attempt.tests.get(failure.test) in (Status.PASSED, Status.XPASSED)
+        return _covering(attempt.skips, failure.test) is None
+
+    again = {failure.test for failure in failures_of(last, control, settings)}
+    flaky = [f for f in failures if last.ran_tests and f.test not in again and recovered(f, last)]
+    if last.passed and not again and len(flaky) == len(failures):
+        return Judgement(Verdict.FLAKY, last, flaky=tuple(flaky))
+    # Where each attempt failed in its own way, nothing shows that the cell can pass.
+    flaky = flaky if len(flaky) < len(failures) else []
+    unsteady = set(flaky)
+    failures = [failure for failure in failures if failure not in unsteady]
+    kinds = {failure.kind for failure in failures}
+    verdict = Verdict.CRASHED if Kind.CRASH in kinds else Verdict.FAILED
+    verdict = Verdict.TIMED_OUT if Kind.TIMEOUT in kinds else verdict
+    return Judgement(verdict, first, tuple(failures), tuple(flaky))

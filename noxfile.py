@@ -1,0 +1,33 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["nox", "compat-canary @ file:."]
+# ///
+"""This project's checks, and the canary for pixelagent."""
+
+import nox
+
+from canary.sessions import add_sessions
+
+add_sessions(project="tests/pixelagent")
+
+PYPROJECT = nox.project.load_toml("pyproject.toml")
+
+
+def install(session: nox.Session, group: str) -> None:
+    session.install("--editable", ".", *nox.project.dependency_groups(PYPROJECT, group))
+
+
+@nox.session(venv_backend="uv")
+def tests(session: nox.Session) -> None:
+    """Run the tool's own tests."""
+    install(session, "test")
+    session.run("pytest", "--numprocesses=auto", *session.posargs)
+
+
+@nox.session(venv_backend="uv")
+def lint(session: nox.Session) -> None:
+    """Run ruff on all code, and mypy on the source."""
+    install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
