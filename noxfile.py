@@ -24,6 +24,13 @@ def tests(session: nox.Session) -> None:
     session.run("pytest", "--numprocesses=auto", *session.posargs)
 
 
+@nox.session(venv_backend="uv", default=False)
+def real(session: nox.Session) -> None:
+    """Run the tests that install real packages from the index."""
+    install(session, "test")
+    session.run("pytest", "-m", "real_index", *session.posargs)
+
+
 @nox.session(venv_backend="uv")
 def lint(session: nox.Session) -> None:
     """Run ruff on all code, and mypy on the source."""

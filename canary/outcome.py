@@ -27,8 +27,8 @@ class Kind(StrEnum):
 
 
 def signature(message: str) -> str:
-    """A message without what differs from run to run: addresses, ids, ports and temporary paths."""
-    return re.sub(r"0x[0-9a-f]+|\b[0-9a-f-]{16,}\b|<cell>\S*|\d{4,}", "#", message)
+    """The gist of a message: its start, without addresses, ids, ports and temporary paths."""
+    return re.sub(r"0x[0-9a-f]+|\b[0-9a-f-]{16,}\b|<cell>\S*|\d{4,}", "#", message)[:120]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import datetime as dt
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from canary import engine as engines
 from canary.cell.cell import Setup
@@ -16,15 +15,14 @@ from canary.errors import (
     Obstacle,
     Trouble,
     Uninstallable,
-    UsageError,
     WrongPython,
 )
+from canary.files import deliver, withdraw, write_atomically
 from canary.lanes import planning
 from canary.lanes.examiner import Examiner
 from canary.lanes.plan import Choice, Plan
 from canary.project.project import Project
 from canary.report import CellReport, Light, Remark, Report, Verdict, worst
-from canary.store import write_atomically
 from canary.views.progress import Progress
 
 
@@ -186,26 +184,16 @@ def _distinct(cells: list[CellReport]) -> tuple[CellReport, ...]:
     return tuple(rows.values())
 
 
-def _write(path: Path, content: bytes) -> None:
-    try:
-        if path.exists() and not path.is_file():  # Such as /dev/stdout.
-            path.write_bytes(content)
-        else:
-            write_atomically(path.resolve(), content)
-    except OSError as error:
-        raise UsageError(f"json: cannot write {path}: {error.strerror}") from None
-
-
 def run(project: Project, progress: Progress) -> Report:
     columns = list(_columns(project))
     json = project.configuration.settings().json
-    if json:
-        # If this run is cut short, an earlier run's green must not be taken for its result.
-        _write(project.folder / json, b"")
+    target = project.folder / json if json else None
+    if target:
+        withdraw(target)
     with engines.started(project) as engine:
         report = _Run(engine, progress).all(columns)
     with contextlib.suppress(OSError):
         write_atomically(engine.records / "report.json", report.to_json())
-    if json:
-        _write(project.folder / json, report.to_json())
+    if target:
+        deliver(target, report.to_json())
     return report

@@ -15,6 +15,7 @@ import msgspec
 import platformdirs
 
 from canary.errors import UsageError
+from canary.files import write_atomically
 from canary.outcome import Outcome
 
 T = TypeVar("T")
@@ -34,17 +35,6 @@ class LastGreen:
 class _Result:
     outcome: Outcome
     format: int = FORMAT
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, whatever happens to this process."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _short_hash(text: str) -> str:

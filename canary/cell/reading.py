@@ -48,11 +48,11 @@ class Scene:
         inside = file.removeprefix(f"{self.site}{os.sep}")
         return self.owners.get(inside.partition(os.sep)[0]) if inside != file else None
 
-    def where(self, frames: Frames) -> str | None:
-        """The subject's innermost line, else the project's."""
+    def where(self, frames: Frames, project_frames: int | None = None) -> str | None:
+        """The subject's innermost line, else the project's among the innermost `project_frames`."""
         inwards = list(frames)[::-1]
         own = [frame for frame in inwards if self.owner(frame[0]) == self.subject]
-        own += [frame for frame in inwards if frame[0].startswith(f"{self.project}{os.sep}")]
+        own += [f for f in inwards[:project_frames] if f[0].startswith(f"{self.project}{os.sep}")]
         return f"{self.clean(own[0][0])}:{own[0][1]}" if own else None
 
     def failure(
@@ -229,7 +229,8 @@ def read(
             event["test"] and scene.clean(event["test"]),
         )
         for event in reversed(events["deprecation"])
-        if (where := scene.where(event["frames"]))
+        # Where a test calls one package and that calls another, the subject has no part in it.
+        if (where := scene.where(event["frames"], project_frames=1))
     }
     imported, doubts = _testimony(scene, events["witness"], installed_now)
     return replace(

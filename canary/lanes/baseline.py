@@ -1,6 +1,7 @@
 """The pins that worked, or should have, before anything moved."""
 
 import contextlib
+import datetime as dt
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -37,8 +38,10 @@ def _candidates(engine: Engine, lane: str, setup: Setup) -> Iterator[tuple[str, 
     born = git.commit_time(setup.subject.folder) if setup.subject.folder else own and own.uploaded
     # uv can tell nothing about the past from an index that gives no dates.
     if born and any(package.uploaded for package in today.packages):
-        born = min(born, as_of or born)
-        yield f"as of {born:%Y-%m-%d}", Request(as_of=born)
+        # A release may need a companion that was uploaded just after it.
+        for margin in (dt.timedelta(seconds=1), dt.timedelta(days=1)):
+            when = min(born + margin, as_of or born + margin)
+            yield f"as of {when:%Y-%m-%d}", Request(as_of=when)
 
 
 def baseline(engine: Engine, lane: str, setup: Setup) -> Control | None:

@@ -1,9 +1,11 @@
 """Noticing that a cell did not get the versions it stands for, and saying what is in the way."""
 
+import contextlib
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from canary.engine import Engine, Trial
@@ -11,6 +13,16 @@ from canary.errors import Conflict, Obstacle
 from canary.lanes.plan import Choice
 from canary.resolve.resolver import name_of
 from canary.words import listed
+
+
+def _holders(refusal: str, name: str, version: str, installed: dict[str, str]) -> Iterator[str]:
+    """The packages whose bound on `name` excludes `version`, according to uv's explanation."""
+    premises = re.sub(r"we can conclude that .*?(\.( |$))", "", refusal)
+    pattern = rf"([\w.-]+)\S* depends? on {re.escape(name)}(?:\[\S+\])?([<>=!~]\S+?),?(?= |$)"
+    for holder, bound in dict(re.findall(pattern, premises)).items():
+        with contextlib.suppress(InvalidSpecifier):
+            if holder in installed and not SpecifierSet(bound).contains(version, prereleases=True):
+                yield f"{holder} {installed[holder]} requires {name}{bound}"
 
 
 def _reason(engine: Engine, choice: Choice, trial: Trial, name: str, version: str) -> str:
@@ -26,16 +38,7 @@ def _reason(engine: Engine, choice: Choice, trial: Trial, name: str, version: st
     try:
         engine.resolve(setup, request)
     except Conflict as refusal:
-        # uv also lists the holders' other releases. The statements of fact are enough.
-        facts = re.findall(
-            r"([\w.-]+)\S*(?: \S*[<>=]\S*)? depends on (\S+?),?(?= |$)", str(refusal)
-        )
-        holders = {
-            f"{holder} {got.versions[holder]} requires {requirement}"
-            for holder, requirement in facts
-            if holder != name and holder in got.versions and re.match(rf"{name}\W", requirement)
-        }
-        return min(holders) if len(holders) == 1 else str(refusal)
+        return " and ".join(_holders(str(refusal), name, version, got.versions)) or str(refusal)
     except Obstacle as error:
         return str(error)
     return "the other packages would have to be older"

@@ -9,7 +9,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from canary.errors import UsageError
-from canary.project.settings import Configuration, Settings, checked_table
+from canary.project.settings import Configuration, Settings
 from canary.project.text import read_toml, table_at
 
 _USUAL_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "requirements.lock")
@@ -76,7 +76,11 @@ def load(folder: Path, flags: Mapping[str, Any]) -> Project:
         raise UsageError(f"--project: {folder} is not a folder")
     pyproject = read_pyproject(folder)
     table = table_at(pyproject, "tool", "canary")
-    release = checked_table(table.get("release", {}), "tool.canary.release", {"smoke"})
+    release = table_at(pyproject, "tool", "canary", "release")
+    if not isinstance(release.get("smoke", ""), str):
+        raise UsageError(
+            "pyproject.toml: smoke in [tool.canary.release]: expected a path in quotes"
+        )
     return Project(folder, pyproject, Configuration(table, _anchored(flags)), release.get("smoke"))
 
 

@@ -34,7 +34,7 @@ class Lock:
 def read(path: Path, python: Python, extras: tuple[str, ...], uv: Uv) -> Lock:
     try:
         if path.name == "uv.lock":
-            return _from_pylock(_export(path, extras, uv), path.parent, python, extras, uv)
+            path = _export(path, extras, uv)
         if path.name in ("poetry.lock", "pdm.lock"):
             document = {"packages": list(map(_as_pylock, read_toml(path).get("package", ())))}
             return _from_pylock(document, path.parent, python, extras, uv)
@@ -57,7 +57,7 @@ def _from_requirements(path: Path, python: Python) -> Iterator[tuple[str, Locked
             yield canonicalize_name(line.name), Locked(exact[0] if exact else None, line.url)
 
 
-def _export(path: Path, extras: tuple[str, ...], uv: Uv) -> dict[str, Any]:
+def _export(path: Path, extras: tuple[str, ...], uv: Uv) -> Path:
     output = uv.new_folder() / "pylock.toml"
     export = ("export", "--frozen", "--quiet", "--project", path.parent, "--output-file", output)
     # Extras and groups that are declared to conflict cannot be exported together.
@@ -67,7 +67,7 @@ def _export(path: Path, extras: tuple[str, ...], uv: Uv) -> dict[str, Any]:
         except Obstacle as error:
             problem = error
         else:
-            return read_toml(output)
+            return output
     raise UsageError(f"{path} cannot be read ({problem}). Run `uv lock`.")
 
 

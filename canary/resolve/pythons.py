@@ -82,7 +82,7 @@ def find(request: str, uv: Uv) -> Python:
     shown = [p for p in os.get_exec_path() if not hidden or not Path(p).is_relative_to(pyenv)]
     try:
         found = uv(
-            *("python", "find", "--quiet", "--no-project", "--system", f"cpython{request}"),
+            *("python", "find", "--no-project", "--system", f"cpython{request}"),
             variables={"PATH": os.pathsep.join([*shown, *hidden])},
         )
     except Obstacle as error:
@@ -91,4 +91,4 @@ def find(request: str, uv: Uv) -> Python:
             "or give its path with --python.",
             error.details,
         ) from None
-    return describe(found.splitlines()[-1])
+    return describe(found.strip().splitlines()[-1])

@@ -176,7 +176,7 @@ class Resolver:
         with self._slots:
             self._uv(
                 *("pip", "compile", source, "--output-file", lock, "--python", python.path),
-                *("--quiet", "--no-sources", *options),
+                *("--no-sources", *options),
                 settings={
                     "override-dependencies": overrides,
                     "constraint-dependencies": request.constraints,

@@ -34,7 +34,7 @@ _VARIABLES = (
 _OUTSIDE_TROUBLE = re.compile(
     r"Failed to fetch|Request failed after|HTTP status (server|client) error|error sending request"
     r"|could not be queried|returned a 403|Received some unexpected|Git operation failed"
-    r"|No space left|Disk quota|has no publish time|missing an upload date"
+    r"|No space left|Disk quota|has no publish time|missing an upload date|invalid package format"
 )
 
 
@@ -46,8 +46,11 @@ def _explanation(output: str) -> str:
 
 
 def _backend_error(output: str) -> str:
-    backend = re.split(r"\n\s*hint:", output)[0]
-    return next((line.strip() for line in reversed(backend.splitlines()) if line.strip()), "")
+    """The last line of the build backend, which comes after uv's error or before it."""
+    before, _, after = re.split(r"\n\s*hint:", output)[0].partition("error: Failed to ")
+    printed = after if "[std" in after else before if "backend returned" in after else ""
+    lines = [line.strip() for line in printed.splitlines() if line.strip()]
+    return lines[-1] if lines else _explanation(output).partition("`: ")[2]
 
 
 def _diagnose(output: str) -> Obstacle:
@@ -61,12 +64,11 @@ def _diagnose(output: str) -> Obstacle:
     if "No space left" in output:
         return Trouble("No space left on device", output)
     if built := re.search(r"Failed to (?:download and )?build `([^`=@ ]*)([^`]*)`", output):
-        cause = _backend_error(output) if "[std" in output else explanation.split(": ")[-1]
-        message = f"{built[1]}{built[2].split(' @')[0]} does not build: {cause}"
+        message = f"{built[1]}{built[2].split(' @')[0]} does not build: {_backend_error(output)}"
         return BuildFailed(canonicalize_name(built[1]), message, output)
     if "No solution found" in output:
         return Conflict(explanation, output)
-    if re.search(r"Failed to install|has an invalid package format|incompatible with", output):
+    if re.search(r"Failed to install|incompatible with", output):
         return Uninstallable(explanation, output)
     return Trouble(f"uv: {explanation}", output)
 

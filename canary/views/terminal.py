@@ -10,7 +10,7 @@ from rich.text import Text
 
 from canary.outcome import Failure, Kind, signature
 from canary.report import CellReport, Light, Remark, Report
-from canary.words import counted, inert, listed
+from canary.words import counted, inert, listed, shortened
 
 _STYLES = {Light.GREEN: "green", Light.RED: "red", Light.INCONCLUSIVE: "yellow"}
 _MOST_GROUPS = 12
@@ -35,7 +35,7 @@ def _versions(report: Report, cell: CellReport) -> str:
 def _table(report: Report) -> Iterator[Text]:
     rows = [("lane", "python", "upstream", "verdict", "tests", "time")]
     for cell in report.cells:
-        time = "cached" if cell.cached else f"{cell.seconds:.0f} s" if cell.seconds else ""
+        time = "cached" if cell.cached else f"{cell.seconds:.1f} s" if cell.seconds else ""
         is_short = cell.status is Light.INCONCLUSIVE and cell.verdict.light is Light.GREEN
         verdict = f"{cell.verdict}, but see below" if is_short else cell.verdict
         rows.append((cell.lane, cell.python, _versions(report, cell), verdict, cell.tally, time))
@@ -90,7 +90,7 @@ def _failures(report: Report) -> Iterator[Text]:
         cells = list(dict.fromkeys(_name(report, seen.cell) for seen in group))
         yield _line()
         label = "deprecation: " if first.kind is Kind.DEPRECATION else ""
-        yield _line(label + first.error, "bold red")
+        yield _line(label + shortened(first.error), "bold red")
         if places:
             yield _line(f"  at {listed(places, 3)}")
         yield _line(f"  {counted(len(tests), 'test')}: {listed(tests, 2)}")
@@ -140,12 +140,14 @@ def _lines(report: Report) -> Iterator[Text]:
     yield from _section(
         report,
         "Flaky: failed, then passed in a fresh cell",
-        lambda cell: (f"{failure.test}: {failure.error}" for failure in cell.flaky),
+        lambda cell: (f"{failure.test}: {shortened(failure.error)}" for failure in cell.flaky),
     )
     yield from _section(
         report,
         "New deprecation warnings",
-        lambda cell: (f"{d.where}: {d.category}: {d.message}" for d in cell.deprecations),
+        lambda cell: (
+            f"{d.where}: {d.category}: {shortened(d.message)}" for d in cell.deprecations
+        ),
     )
     yield from _section(report, "Expected to fail, but passed", lambda cell: cell.xpassed)
     yield from _section(report, "Notes", lambda cell: cell.notes, report.notes)

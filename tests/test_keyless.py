@@ -1,0 +1,182 @@
+"""A cell gets no key and no network. The live lane gets both, and shows neither key."""
+
+import base64
+import json
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support.library import BROKEN, GOOD, QUICKLY
+
+from canary.cell.masking import Mask
+
+KEY = "sk-4f9QzT7w/Lm2+Xc8vB1nR5yH3jK6dS0aP"
+# To the guard this is a host's name. To the system it is 127.0.0.1, where the test listens, so
+# even a guard that fails sends nothing elsewhere.
+OUTSIDE = "127.1"
+MARKED = {
+    "pytest.ini": '[pytest]\nmarkers = live: needs keys\naddopts = -m "not live"',
+    "tests/test_app.py": """
+        import os, pytest
+        def test_keyless(): assert "API_KEY" not in os.environ
+        @pytest.mark.live
+        def test_live(): assert os.environ["API_KEY"]
+    """,
+}
+
+
+@pytest.fixture
+def listener():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        yield server
+
+
+@pytest.fixture
+def live(app, monkeypatch):
+    monkeypatch.setenv("API_KEY", KEY)
+    monkeypatch.delenv("OTHER_KEY", raising=False)
+    app.configure(more='[tool.canary.live]\nsecrets = ["API_KEY", "OTHER_KEY"]')
+    app.lock("dep==1.0")
+    return app
+
+
+def connecting(listener, host=OUTSIDE):
+    return f"import socket; socket.create_connection(({host!r}, {listener.getsockname()[1]}))"
+
+
+def test_a_cell_and_the_builds_before_it_get_only_listed_variables(app, index, monkeypatch):
+    monkeypatch.setenv("SOME_TOKEN", KEY)
+    monkeypatch.setenv("WANTED", "yes")
+    index.add("dep", "2.0", GOOD, build="import os; assert 'SOME_TOKEN' not in os.environ")
+    app.configure('env = ["WANTED", "GIVEN=a=b"]')
+    show = (
+        "import json, os; print(json.dumps({**os.environ, 'home': os.listdir(os.environ['HOME'])}))"
+    )
+
+    result = app.run("fresh", "--", "python", "-c", show)
+
+    seen = json.loads(Path(result.cell["log"]).read_text())
+    assert (seen["WANTED"], seen["GIVEN"], seen["home"]) == ("yes", "a=b", [])
+    assert not {"SOME_TOKEN", "UV_DEFAULT_INDEX"} & seen.keys()
+    assert not Path(seen["HOME"]).exists()
+    assert not Path(seen["TMPDIR"]).exists()
+
+
+def test_every_way_out_is_blocked_and_named_even_if_the_error_is_swallowed(app, listener):
+    address = f"({OUTSIDE!r}, {listener.getsockname()[1]})"
+    app.write(
+        {
+            "attempts.py": f"""
+                import asyncio, os, socket, subprocess, sys, urllib.request
+                def child(*command, **options):
+                    command += ("-c", {connecting(listener)!r})
+                    raise OSError(subprocess.run(command, capture_output=True, **options).stderr)
+                for attempt in (
+                    lambda: socket.create_connection({address}),
+                    lambda: socket.socket().connect({address}),
+                    lambda: socket.socket().connect_ex({address}),
+                    lambda: socket.socket(type=socket.SOCK_DGRAM).sendto(b"", {address}),
+                    lambda: __import__("_socket").socket().connect({address}),
+                    lambda: asyncio.run(asyncio.open_connection(*{address})),
+                    lambda: urllib.request.urlopen("http://%s:%d" % {address}),
+                    lambda: child(sys.executable, "-I", env={{}}),
+                    lambda: child({sys.executable!r}),
+                    # Only the event that connecting would raise: nothing is sent.
+                    lambda: sys.audit("socket.connect", socket.socket(), ("192.0.2.1", 80)),
+                ):
+                    try:
+                        attempt()
+                    except OSError as error:
+                        assert "compat-canary blocked" in str(error), error
+                    else:
+                        raise AssertionError(attempt.__code__.co_firstlineno)
+            """
+        }
+    )
+
+    result = app.run("fresh", "--", "python", "-W", "error::DeprecationWarning", "attempts.py")
+
+    assert (result.code, result.cell["blocked"]) == (0, [OUTSIDE, "192.0.2.1"])
+    assert f'allow-hosts = ["{OUTSIDE}"] permits it' in result.output
+    with pytest.raises(BlockingIOError):
+        listener.accept()
+
+
+def test_loopback_and_allowed_hosts_are_reached(app, listener):
+    app.configure(f'allow-hosts = ["{OUTSIDE}"]')
+    code = "; ".join(connecting(listener, host) for host in ("127.0.0.1", "localhost", OUTSIDE))
+
+    result = app.run("fresh", "--", "python", "-c", f"{code}; socket.socketpair()")
+
+    assert (result.code, result.cell["blocked"]) == (0, [])
+
+
+def test_live_alone_gets_the_secrets_and_the_live_tests(live, index):
+    index.add("dep", "2.0", GOOD)
+    live.write(MARKED)
+
+    result = live.run("fresh", "live")
+
+    assert (result.code, result.versions()) == (0, ["2.0", "1.0"])
+    assert [cell["counts"] for cell in result.cells] == [{"passed": 1}] * 2
+    assert "test_live" not in Path(result.cells[0]["log"]).read_text()
+    assert "the secret OTHER_KEY is not set" in result.output
+
+
+def test_live_has_the_network_and_is_never_cached(live, listener):
+    for _ in range(2):
+        result = live.run("live", "--", "python", "-c", connecting(listener))
+        assert (result.code, result.cell["cached"]) == (0, False)
+
+
+def test_live_masks_secrets_everywhere_and_is_never_retried(live, cache, tmp_path):
+    live.tests(f"""
+        import base64, os, pytest, urllib.parse
+        KEY = os.environ["API_KEY"]
+        @pytest.mark.parametrize("key", [KEY])
+        def test_leak(key):
+            open({str(tmp_path / "runs")!r}, "a").write("x")
+            print(urllib.parse.quote(key, safe=""), base64.b64encode(f"me:{{key}}".encode()))
+            assert [key] * 9 == None, key
+    """)
+
+    result = live.run("live")
+
+    assert (result.code, (tmp_path / "runs").read_text()) == (1, "x")
+    stored = "".join(path.read_text() for path in cache.rglob("*.*") if path.is_file())
+    for text in (result.output, live.report.read_text(), stored):
+        assert "***" in text
+        assert KEY[:8] not in text
+        assert KEY[-8:] not in text
+        assert base64.b64encode(f"me:{KEY}".encode()).decode()[8:20] not in text
+
+
+@given(st.text("abcXYZ019/+-", min_size=1, max_size=40), st.text(" .:\n"), st.text(" .:\n"))
+def test_a_mask_hides_the_secret_and_nothing_else(secret, before, after):
+    assert Mask([secret])(before + secret + after) == f"{before}***{after}"
+
+
+def test_live_without_any_secret_is_inconclusive(live, monkeypatch):
+    monkeypatch.setenv("API_KEY", "")
+
+    result = live.run("live")
+
+    assert (result.code, result.cells) == (3, [])
+    assert "API_KEY, OTHER_KEY" in result.output
+
+
+def test_keys_meet_only_locked_green_or_week_old_code(live, index):
+    index.add("helper", "1.0")
+    index.add("helper", "2.0", date="2999-01-01")
+    (live.folder / "requirements.lock").unlink()
+    assert live.run("live", *QUICKLY).code == 3
+    live.run("fresh", *QUICKLY)
+    index.add("dep", "2.0", BROKEN)
+
+    result = live.run("live", "--with", "helper", *QUICKLY)
+
+    assert result.cell["packages"] == {"app": "1.0", "dep": "1.0", "helper": "1.0"}
