@@ -1,11 +1,13 @@
 """Resolves and runs cells for one call of the tool. Each distinct cell runs once."""
 
 import contextlib
+import datetime as dt
 import itertools
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +20,7 @@ from canary import scratch
 from canary.cell.cell import Cell, Setup
 from canary.cell.environments import Environments
 from canary.cell.runner import Runner
-from canary.errors import BuildFailed, Conflict, Trouble, WrongPython
+from canary.errors import BuildFailed, Conflict, Trouble, UsageError, WrongPython
 from canary.once import Once
 from canary.outcome import Outcome
 from canary.process import Processes
@@ -35,6 +37,7 @@ from canary.subject import Subject, Subjects
 if TYPE_CHECKING:
     from canary.resolve.releases import Releases
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
@@ -74,7 +77,10 @@ class Engine:
     def __init__(self, project: Project, folder: Path) -> None:
         settings = project.configuration.settings()
         self.project = project
+        self.started = dt.datetime.now(dt.UTC)
         self.jobs = settings.jobs
+        # Past this, a wider search saves hardly a round.
+        self.search_width = min(self.jobs, 7)
         self.store = Store(project.folder)
         self.records = self.store.new_run()
         self.processes = Processes()
@@ -82,12 +88,14 @@ class Engine:
         self.resolver = Resolver(self.uv, parallel=2 * self.jobs)
         self._report = (project.folder / settings.json).resolve() if settings.json else None
         self.subjects = Subjects(self.uv, self.resolver, skip=self._report)
-        self._runner = Runner(Environments(self.uv, folder), self.processes, self.store, folder)
+        self.runner = Runner(Environments(self.uv, folder), self.processes, self.store, folder)
         self._slots = threading.Semaphore(self.jobs)
         self._numbers = itertools.count(1)
         self._pythons: Once[Python] = Once()
         self._snapshots: Once[snapshot.Snapshot] = Once()
         self._outcomes: Once[Outcome] = Once()
+        self._finished: list[str] = []
+        self._failed_probes: list[str] = []
 
     @cached_property
     def releases(self) -> "Releases":
@@ -151,7 +159,9 @@ class Engine:
             setup.python, setup.subject.requirement, setup.test_requirements, request
         )
 
-    def attempt(self, setup: Setup, request: Request, *, as_users: bool = False) -> Trial:
+    def attempt(
+        self, setup: Setup, request: Request, *, as_users: bool = False, resumable: bool = False
+    ) -> Trial:
         """Resolve and run. A release that does not build gives way to one with a wheel.
 
         With `as_users` it does not, because an installer has no such fallback.
@@ -160,7 +170,7 @@ class Engine:
         def work(request: Request) -> Trial:
             cell = Cell(setup, self.resolve(setup, request))
             try:
-                return Trial(request, cell, self.run(cell))
+                return Trial(request, cell, self.run(cell, resumable=resumable))
             except BuildFailed as error:
                 error.only_for_tests = error.package not in cell.resolution.for_users
                 raise
@@ -173,30 +183,64 @@ class Engine:
         trial, unbuilt = preferring_wheels(request, work, insist)
         return replace(trial, unbuilt=unbuilt)
 
-    def run(self, cell: Cell, attempt: int = 0) -> Outcome:
-        """The outcome of a cell. Each further `attempt` is a run of its own, never a stored one."""
-        return self._outcomes.get((cell.key, attempt), lambda: self._run(cell, attempt))
+    def run(self, cell: Cell, attempt: int = 0, *, resumable: bool = False) -> Outcome:
+        """The outcome of a cell. Each further `attempt` is a run of its own, never a stored one.
+
+        A `resumable` failure is stored too, until `forget_probes`, so that a search can go on.
+        """
+        return self._outcomes.get((cell.key, attempt), lambda: self._run(cell, attempt, resumable))
+
+    def forget_probes(self) -> None:
+        for key in self._failed_probes:
+            self.store.forget(key)
 
     def new_record(self) -> Path:
         folder = self.records / str(next(self._numbers))
         folder.mkdir()
         return folder
 
-    def _run(self, cell: Cell, attempt: int) -> Outcome:
+    @property
+    def runs(self) -> int:
+        """How often tests have been run."""
+        return len(self._finished)
+
+    def _run(self, cell: Cell, attempt: int, resumable: bool) -> Outcome:
         is_stored = cell.is_repeatable and not attempt
+        outcome = None
         try:
             records = self.new_record()
             (records / "pins.txt").write_text(cell.pins, encoding="utf-8")
-            may_reuse = is_stored and not cell.setup.settings.no_cache
-            if may_reuse and (outcome := self.store.passed_before(cell.key, records)):
-                return outcome
-            with self._slots:
-                outcome = self._runner.run(cell, records)
+            if is_stored and not cell.setup.settings.no_cache:
+                outcome = self.store.recall(cell.key, records, failed_too=resumable)
+            if outcome is None:
+                with self._slots:
+                    outcome = self.runner.run(cell, records)
+                self._finished.append(cell.key)
         except OSError as error:
             raise Trouble(f"this machine could not run the cell: {error}") from error
-        if is_stored:
+        if is_stored and resumable and not outcome.passed:
+            self._failed_probes.append(cell.key)
+        if is_stored and not outcome.cached and (outcome.passed or resumable):
             self.store.remember(cell.key, outcome)
+        elif not outcome.passed and not resumable:
+            self.store.forget(cell.key)
         return outcome
+
+    @contextlib.contextmanager
+    def workers(self) -> Iterator[ThreadPoolExecutor]:
+        # More than `jobs`, so that cells resolve while others run.
+        pool = ThreadPoolExecutor(4 * self.jobs + 4)
+        try:
+            yield pool
+        except (KeyboardInterrupt, UsageError):
+            self.processes.stop()
+            raise
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def each(self, work: Callable[[S], T], items: Iterable[S]) -> list[T]:
+        with self.workers() as pool:
+            return list(pool.map(work, items))
 
 
 @contextlib.contextmanager

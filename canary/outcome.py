@@ -27,8 +27,9 @@ class Kind(StrEnum):
 
 
 def signature(message: str) -> str:
-    """The gist of a message: its start, without addresses, ids, ports and temporary paths."""
-    return re.sub(r"0x[0-9a-f]+|\b[0-9a-f-]{16,}\b|<cell>\S*|\d{4,}", "#", message)[:120]
+    """The gist of a message: its start, without versions, addresses, ids and temporary paths."""
+    unsteady = r"0x[0-9a-f]+|\b[0-9a-f-]{16,}\b|<cell>\S*|\d+(\.\d+)+|\d{4,}"
+    return re.sub(unsteady, "#", message).partition("; ")[0][:120]
 
 
 @dataclass(frozen=True)

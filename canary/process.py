@@ -1,6 +1,7 @@
 """The one place that starts long-running processes, so that all of them can be stopped."""
 
 import contextlib
+import signal
 import subprocess
 import sys
 import threading
@@ -12,6 +13,10 @@ from typing import IO
 
 from canary import warden
 from canary.errors import Interrupted, Trouble
+
+
+def _new_marker() -> str:
+    return f"CANARY_CELL_{uuid.uuid4().hex.upper()}"
 
 
 class Processes:
@@ -28,6 +33,31 @@ class Processes:
                 assert process.stdin
                 process.stdin.close()
 
+    @contextlib.contextmanager
+    def limited_to(self, seconds: float) -> Iterator[None]:
+        """Within this block, stop once `seconds` have passed."""
+        timer = threading.Timer(seconds, self.stop)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
+        self._stopping = False
+
+    def interact(
+        self, command: Sequence[str], *, variables: Mapping[str, str], folder: Path
+    ) -> int:
+        """Run `command` on the user's terminal, where Ctrl-C is meant for it."""
+        marker = _new_marker()
+        previous = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            status = subprocess.call(command, env={**variables, marker: "1"}, cwd=folder)
+        finally:
+            warden.end_processes(marker=marker)
+            signal.signal(signal.SIGINT, previous)
+        return status if status >= 0 else 128 - status
+
     def run(
         self,
         command: Sequence[str],
@@ -41,11 +71,11 @@ class Processes:
 
         `read` gets its output. The result is the exit status, or None after a time-out.
         """
-        marker = f"CANARY_CELL_{uuid.uuid4().hex.upper()}"
+        marker = _new_marker()
         watched = [sys.executable, "-I", warden.__file__, str(timeout), marker, *command]
         with (
-            self._start(watched, {**variables, marker: "1"}, folder) as process,
             ThreadPoolExecutor(1) as reader,
+            self._start(watched, {**variables, marker: "1"}, folder) as process,
         ):
             assert process.stdout
             assert process.stderr
@@ -92,3 +122,7 @@ class Processes:
             finally:
                 with self._lock:
                     self._running.remove(process)
+                # After Ctrl-C this is what ends the command.
+                assert process.stdin
+                process.stdin.close()
+                process.wait()

@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import msgspec
@@ -34,6 +34,7 @@ def worst(lights: Iterable[Light]) -> Light:
 class Verdict(StrEnum):
     PASSED = "passed"
     FLAKY = "flaky"
+    KNOWN = "known"
     FAILED = "failed"
     CRASHED = "crashed"
     TIMED_OUT = "timed-out"
@@ -44,7 +45,7 @@ class Verdict(StrEnum):
 
     @property
     def light(self) -> Light:
-        if self in (Verdict.PASSED, Verdict.FLAKY):
+        if self in (Verdict.PASSED, Verdict.FLAKY, Verdict.KNOWN):
             return Light.GREEN
         if self in (Verdict.INFRASTRUCTURE, Verdict.NOTHING_RAN, Verdict.UNPROVEN):
             return Light.INCONCLUSIVE
@@ -93,6 +94,91 @@ class Remark:
     message: str
 
 
+@dataclass(frozen=True)
+class Change:
+    version: str
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cause:
+    """A release that broke tests."""
+
+    package: str
+    last_good: str
+    first_bad: str
+    tests: tuple[str, ...]
+    error: str
+    where: str | None
+    lanes: tuple[str, ...]
+    released: dt.date | None = None
+    yanked: tuple[str, ...] = ()
+    # Releases between the two that gave no answer. With any, the cause is a range.
+    untested: tuple[str, ...] = ()
+    moved_with: dict[str, str] = field(default_factory=dict)
+    together_with: dict[str, str] = field(default_factory=dict)
+    changes: tuple[Change, ...] = ()
+    test_only: bool = False
+    fixed_in: str | None = None
+    still_in: str | None = None
+    links: tuple[str, ...] = ()
+    reproduce: str | None = None
+    pins: str | None = None
+    known: str | None = None
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.package, self.last_good, self.first_bad
+
+
+def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
+    """Each release once, with all of its tests and lanes, and its fullest description."""
+    found: dict[tuple[str, str, str], Cause] = {}
+    for cause in causes:
+        earlier = found.get(cause.identity, cause)
+        found[cause.identity] = replace(
+            earlier if earlier.reproduce else cause,
+            tests=tuple(dict.fromkeys((*earlier.tests, *cause.tests))),
+            lanes=tuple(dict.fromkeys((*earlier.lanes, *cause.lanes))),
+        )
+    return tuple(found.values())
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """Bounds under which a lane was seen to give the control's result again."""
+
+    lane: str
+    requirements: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """Neighbouring releases with one result. It is inferred for those that did not run."""
+
+    works: bool
+    ran: tuple[str, ...]
+    inferred: tuple[str, ...]
+    error: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Range:
+    """The releases of one upstream that work."""
+
+    package: str
+    declared: str
+    status: Light
+    extra: str | None = None
+    oldest: str | None = None
+    newest: str | None = None
+    stretches: tuple[Stretch, ...] = ()
+    untested: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()
+    # The specifier to declare, if it differs.
+    suggested: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     format: int = FORMAT
@@ -101,9 +187,14 @@ class Report:
     started: dt.datetime
     as_of: dt.datetime | None = None
     cells: tuple[CellReport, ...]
-    causes: tuple[()] = ()
+    causes: tuple[Cause, ...] = ()
+    # Ranges that a search had reached, unconfirmed, when its time ran out.
+    leads: tuple[Cause, ...] = ()
+    remedies: tuple[Remedy, ...] = ()
+    bounds: tuple[Range, ...] = ()
     problems: tuple[Remark, ...] = ()
     notes: tuple[Remark, ...] = ()
+    runs: int = 0
     folder: str
 
     def to_json(self) -> bytes:

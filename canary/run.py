@@ -1,199 +1,60 @@
-"""`canary run`: plan the lanes, examine their cells side by side, and write the report."""
+"""`canary run` and `canary blame`: survey the lanes, save the report, then explain what is red."""
 
 import contextlib
-import datetime as dt
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
 
 from canary import engine as engines
-from canary.cell.cell import Setup
 from canary.engine import Engine
-from canary.errors import (
-    Conflict,
-    NotApplicable,
-    Obstacle,
-    Trouble,
-    Uninstallable,
-    WrongPython,
-)
 from canary.files import deliver, withdraw, write_atomically
 from canary.lanes import planning
-from canary.lanes.examiner import Examiner
-from canary.lanes.plan import Choice, Plan
+from canary.lanes.survey import Column, Planner, Survey
 from canary.project.project import Project
-from canary.report import CellReport, Light, Remark, Report, Verdict, worst
+from canary.report import Report
 from canary.views.progress import Progress
 
 
-@dataclass(frozen=True)
-class _Column:
-    """One lane on one interpreter."""
-
-    lane: str
-    python: str | None
-    # Nobody asked for it by name, so it may turn out not to apply.
-    optional: bool
-
-
-def _columns(project: Project) -> Iterator[_Column]:
+def _columns(project: Project) -> Iterator[Column]:
     asked = project.configuration.settings().lanes
     has_lock = project.lock(project.configuration.settings("pinned")) is not None
     for lane in asked or (*(["pinned"] if has_lock else []), "fresh", "latest"):
         settings = project.configuration.settings(lane)
         project.subject(settings)
         for python in settings.python or [None]:
-            yield _Column(lane, python, optional=not asked and lane == "pinned")
+            yield Column(lane, python, optional=not asked and lane == "pinned")
 
 
 @contextlib.contextmanager
-def _workers(engine: Engine) -> Iterator[ThreadPoolExecutor]:
-    # More than `jobs`, so that cells resolve while others run.
-    pool = ThreadPoolExecutor(4 * engine.jobs + 4)
-    try:
-        yield pool
-    finally:
-        engine.processes.stop()
-        pool.shutdown(cancel_futures=True)
-
-
-class _Run:
-    def __init__(self, engine: Engine, progress: Progress) -> None:
-        self._engine = engine
-        self._progress = progress
-        self._examiner = Examiner(engine)
-
-    def plan(self, column: _Column) -> Plan | CellReport:
-        setup = None
-        try:
-            setup = planning.set_up(self._engine, column.lane, column.python)
-            return planning.plan(self._engine, column.lane, setup)
-        except WrongPython as error:
-            return Plan(notes=[f"left out Python {column.python or 'here'}: {error}"])
-        except NotApplicable as error:
-            return (
-                Plan(notes=[f"left out: {error}"])
-                if column.optional
-                else Plan(problems=[str(error)])
-            )
-        except (Obstacle, OSError) as error:
-            return self._obstructed(column.lane, column.python, setup, error)
-
-    def examine(self, choice: Choice) -> CellReport | Remark:
-        with self._progress.task(choice.label) as finish:
-            try:
-                cell = self._examiner.report(choice)
-            except (Obstacle, OSError) as error:
-                if choice.optional and isinstance(error, Uninstallable):
-                    return Remark(choice.lane, f"left out {' '.join(choice.wanted[0])}: {error}")
-                cell = self._obstructed(choice.lane, None, choice.setup, error, choice)
-            finish(cell)
-            return cell
-
-    def _obstructed(
-        self,
-        lane: str,
-        python: str | None,
-        setup: Setup | None,
-        error: Obstacle | OSError,
-        choice: Choice | None = None,
-    ) -> CellReport:
-        if isinstance(error, Conflict) and setup:
-            with contextlib.suppress(Trouble):
-                for requirement in setup.settings.with_:
-                    planning.check_exists(self._engine, "with", requirement)
-        verdict, status, problem = Verdict.INFRASTRUCTURE, Light.INCONCLUSIVE, str(error)
-        if isinstance(error, Uninstallable):
-            verdict = Verdict.UNINSTALLABLE
-            if error.only_for_tests:
-                problem = f"the test requirements cannot be installed: {error}"
-            # No user is given a release of the matrix that cannot be installed.
-            elif not (choice and choice.varied and not choice.as_users):
-                status = Light.RED
-        log = None
-        with contextlib.suppress(OSError):
-            path = self._engine.new_record() / "log.txt"
-            path.write_text(getattr(error, "details", str(error)), "utf-8", "replace")
-            log = str(path)
-        return CellReport(
-            lane=lane,
-            python=setup.python.version if setup else python or "",
-            verdict=verdict,
-            status=status,
-            subject=str(setup.subject) if setup else None,
-            upstreams=dict(choice.wanted) if choice else {},
-            problems=(problem,),
-            log=log,
-        )
-
-    def all(self, columns: list[_Column]) -> Report:
-        started = dt.datetime.now(dt.UTC)
-        examined: dict[_Column, list[Future[CellReport | Remark]]] = {}
-        with _workers(self._engine) as pool:
-            plans = {pool.submit(self.plan, column): column for column in columns}
-            for done in as_completed(plans):
-                plan = done.result()
-                choices = plan.choices if isinstance(plan, Plan) else []
-                self._progress.expect(len(choices))
-                for choice in choices[:1]:
-                    pool.submit(self._examiner.run_controls, choice)
-                examined[plans[done]] = [pool.submit(self.examine, choice) for choice in choices]
-            for finished in as_completed(f for futures in examined.values() for f in futures):
-                finished.result()
-
-        cells, notes, problems = [], [], []
-        for future, column in plans.items():
-            plan = future.result()
-            if isinstance(plan, CellReport):
-                cells.append(plan)
-                continue
-            results = [result.result() for result in examined[column]]
-            cells += [result for result in results if isinstance(result, CellReport)]
-            notes += [Remark(column.lane, note) for note in plan.notes]
-            notes += [result for result in results if isinstance(result, Remark)]
-            problems += [Remark(column.lane, problem) for problem in plan.problems]
-        accounted = {entry.lane for entry in cells} | {entry.lane for entry in problems}
-        for column in columns:
-            if column.lane not in accounted and not column.optional:
-                problems.append(Remark(column.lane, "nothing was left to run"))
-        return Report(
-            status=worst(
-                [*(cell.status for cell in cells), *(Light.INCONCLUSIVE for _ in problems)]
-            ),
-            started=started,
-            as_of=self._engine.project.configuration.settings().as_of,
-            cells=_distinct(cells),
-            problems=tuple(dict.fromkeys(problems)),
-            notes=tuple(dict.fromkeys(notes)),
-            folder=str(self._engine.records),
-        )
-
-
-def _distinct(cells: list[CellReport]) -> tuple[CellReport, ...]:
-    """Two requests may lead to one cell, as when a matrix's floor is also its newest."""
-    rows: dict[object, CellReport] = {}
-    for cell in cells:
-        first = rows.setdefault(row := (cell.lane, cell.log or id(cell), *cell.upstreams), cell)
-        if first is not cell:
-            rows[row] = replace(
-                first,
-                status=worst([first.status, cell.status]),
-                notes=tuple(dict.fromkeys((*first.notes, *cell.notes))),
-                problems=tuple(dict.fromkeys((*first.problems, *cell.problems))),
-            )
-    return tuple(rows.values())
-
-
-def run(project: Project, progress: Progress) -> Report:
-    columns = list(_columns(project))
+def reporting(project: Project) -> Iterator[tuple[Engine, Callable[[Report], Report]]]:
+    """An engine, and the function that saves its report."""
     json = project.configuration.settings().json
-    target = project.folder / json if json else None
-    if target:
-        withdraw(target)
+    if json:
+        withdraw(project.folder / json)
+
+    def save(report: Report) -> Report:
+        with contextlib.suppress(OSError):
+            write_atomically(engine.records / "report.json", report.to_json())
+        if json:
+            deliver(project.folder / json, report.to_json())
+        return report
+
     with engines.started(project) as engine:
-        report = _Run(engine, progress).all(columns)
-    with contextlib.suppress(OSError):
-        write_atomically(engine.records / "report.json", report.to_json())
-    if target:
-        deliver(target, report.to_json())
-    return report
+        yield engine, save
+
+
+def run(
+    project: Project,
+    progress: Progress,
+    show: Callable[[Report], None],
+    planner: Planner = planning.plan,
+) -> Report:
+    """`show` gets the report before any search starts. The result has the causes too."""
+    columns = list(_columns(project))
+    with reporting(project) as (engine, save):
+        report, examinations = Survey(engine, progress, planner).of(columns)
+        show(save(report))
+        red = [e for e in examinations if e.regressions and not e.choice.setup.settings.no_blame]
+        if not red:
+            return report
+        from canary.blame.blaming import blame  # A green run does without.
+
+        return save(blame(engine, report, red, progress.say))

@@ -28,6 +28,8 @@ _DAY = 24 * 3600
 class LastGreen:
     pins: dict[str, str]
     when: dt.datetime
+    # Stands for the subject and the tests that were green with them.
+    code: str
     format: int = FORMAT
 
 
@@ -78,10 +80,10 @@ class Store:
         folder.mkdir(parents=True, exist_ok=True)
         return folder
 
-    def passed_before(self, key: str, records: Path) -> Outcome | None:
-        """A stored pass, with its log copied into `records`."""
+    def recall(self, key: str, records: Path, *, failed_too: bool) -> Outcome | None:
+        """A stored outcome, with its log copied into `records`."""
         stored = _load(self.folder / "results" / f"{key}.json", _Result)
-        if stored is None:
+        if stored is None or not (stored.outcome.passed or failed_too):
             return None
         try:
             shutil.copyfile(self.folder / "results" / f"{key}.txt", records / "log.txt")
@@ -90,19 +92,20 @@ class Store:
         return replace(stored.outcome, folder=str(records), cached=True)
 
     def remember(self, key: str, outcome: Outcome) -> None:
-        """Store a pass. Any other outcome takes back a pass that was stored."""
         path = self.folder / "results" / f"{key}.json"
         with contextlib.suppress(OSError):
-            path.unlink(missing_ok=True)
-            if outcome.passed:
-                log = Path(outcome.folder, "log.txt").read_bytes()
-                write_atomically(path.with_suffix(".txt"), log)
-                write_atomically(path, msgspec.json.encode(_Result(outcome)))
+            write_atomically(path.with_suffix(".txt"), Path(outcome.folder, "log.txt").read_bytes())
+            write_atomically(path, msgspec.json.encode(_Result(outcome)))
+
+    def forget(self, key: str) -> None:
+        for suffix in ("json", "txt"):
+            with contextlib.suppress(OSError):
+                (self.folder / "results" / f"{key}.{suffix}").unlink()
 
     def last_green(self, owner: str) -> LastGreen | None:
         return _load(self._project / f"green-{_short_hash(owner)}.json", LastGreen)
 
-    def save_green(self, owner: str, pins: dict[str, str]) -> None:
-        content = msgspec.json.encode(LastGreen(pins, dt.datetime.now(dt.UTC)))
+    def save_green(self, owner: str, pins: dict[str, str], code: str) -> None:
+        content = msgspec.json.encode(LastGreen(pins, dt.datetime.now(dt.UTC), code))
         with contextlib.suppress(OSError):
             write_atomically(self._project / f"green-{_short_hash(owner)}.json", content)

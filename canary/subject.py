@@ -56,6 +56,8 @@ class Subject:
     unpacked: Path = field(default=Path(), compare=False)
     files: tuple[str, ...] = field(default=(), compare=False)
     declared: tuple[str, ...] = field(default=(), compare=False)
+    # Its links, each with a label.
+    urls: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -169,6 +171,7 @@ class Subjects:
             and file.parts[0] != "bin"
             and (file.name in ("METADATA", "entry_points.txt") or ".dist-info" not in file.parts[0])
         }
+        labelled = (line.partition(",") for line in metadata.metadata.get_all("Project-URL") or ())
         return Subject(
             name=canonicalize_name(metadata.name),
             version=metadata.version,
@@ -181,6 +184,10 @@ class Subjects:
             unpacked=target,
             files=tuple(files),
             declared=tuple(metadata.requires or ()),
+            urls=(
+                *((label, url.strip()) for label, _, url in labelled),
+                *(("Home", url) for url in metadata.metadata.get_all("Home-page") or ()),
+            ),
         )
 
     def _choose(

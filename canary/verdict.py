@@ -134,3 +134,36 @@ def judge(attempts: Sequence[Outcome], control: Outcome | None, settings: Settin
     verdict = Verdict.CRASHED if Kind.CRASH in kinds else Verdict.FAILED
     verdict = Verdict.TIMED_OUT if Kind.TIMEOUT in kinds else verdict
     return Judgement(verdict, first, tuple(failures), tuple(flaky))
+
+
+def regressions(
+    failures: Sequence[Failure], outcome: Outcome, control: Outcome
+) -> dict[str, Failure]:
+    """The tests that pass in the control and fail here, each with its own failure or its file's."""
+    new = {failure.test: failure for failure in reversed(failures) if not failure.in_control}
+    found = {}
+    for test, status in control.tests.items():
+        failure = new.get(test) if test in outcome.tests else _covering(new, test)
+        if failure and status in (Status.PASSED, Status.XPASSED):
+            found[test] = failure
+    if SESSION in new and new[SESSION] not in found.values() and outcome.tests:
+        found[SESSION] = new[SESSION]
+    return found
+
+
+def restricted(control: Outcome, test: str, selection: Sequence[str]) -> Outcome:
+    """As much of the control as bears on one test that runs among `selection`."""
+    cases = (case for case in selection or control.tests if _function(case) == _function(test))
+    return replace(control, tests={case: control.tests[case] for case in cases})
+
+
+def result_of(
+    test: str, outcome: Outcome, control: Outcome, settings: Settings
+) -> Failure | bool | None:
+    """One test's failure, or True if it passed, or None if the outcome does not tell."""
+    failures = {f.test: f for f in reversed(failures_of(outcome, control, settings))}
+    if test == SESSION:
+        return failures.get(test) or outcome.ran_tests or None
+    if test in outcome.tests:
+        return failures.get(test) or outcome.tests[test] in _RAN or None
+    return _covering(failures, test)

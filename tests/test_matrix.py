@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.library import BROKEN, GOOD, QUICKLY
 
-from canary.lanes.ranged import spread
+from canary.search.narrowing import spread
 
 THIS_PYTHON = "{}.{}".format(*sys.version_info)
 NEEDS_OLD_INNER = "from inner import old_name\n" + GOOD

@@ -29,6 +29,8 @@ class Setup:
     # The subject's extras that only the tests ask for.
     test_extras: tuple[str, ...] = ()
     live: bool = False
+    # The only tests to run. Empty for all.
+    selection: tuple[str, ...] = ()
 
     @functools.cached_property
     def watched(self) -> tuple[str, ...]:
@@ -82,7 +84,7 @@ class Cell:
             (setup.subject.name, setup.subject.digest, setup.watched, setup.live),
             [p for p in self.resolution.packages if p.name != setup.subject.name],
             (settings.command, settings.pytest_args, settings.allow_hosts, settings.timeout),
-            (sorted(setup.variables.items()), self.order),
+            (sorted(setup.variables.items()), self.order, setup.selection),
         )
         return hashlib.sha256(ascii(ingredients).encode()).hexdigest()
 

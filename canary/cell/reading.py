@@ -59,7 +59,9 @@ class Scene:
         self, test: str, error: str, frames: Frames = (), kind: Kind = Kind.ERROR
     ) -> Failure:
         frames = list(frames)
-        owners = filter(None, (self.owner(file) for file, _ in reversed(frames)))
+        # The frames above the project's first are those of the test runner.
+        ours = (n for n, (file, _) in enumerate(frames) if self.where([(file, 0)]))
+        owners = filter(None, (self.owner(file) for file, _ in reversed(frames[next(ours, 0) :])))
         # The line after a lone "SomeError:" says what happened.
         lines = [line.strip() for line in self.clean(error).splitlines() if line.strip()] or [""]
         summary = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]

@@ -1,9 +1,11 @@
 """Running one cell."""
 
+import contextlib
 import os
 import shutil
 import sys
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from canary.outcome import Outcome
 from canary.process import Processes
 from canary.store import Store
 from canary.subject import import_roots
+from canary.variables import inherited
 
 _PROBE = "_compat_canary"
 _PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
@@ -27,7 +30,10 @@ def _command(setup: Setup, environment: Environment, project: Path, path: str) -
         program, *arguments = setup.settings.command
         # Windows searches the PATH of the caller, not that of the new process.
         return [(os.sep not in program and shutil.which(program, path=path)) or program, *arguments]
-    arguments = list(setup.settings.pytest_args)
+    return _pytest(environment, project, list(setup.settings.pytest_args))
+
+
+def _pytest(environment: Environment, project: Path, arguments: list[str]) -> list[str]:
     # pytest finds settings that lie beside the tests only when it is pointed at them.
     for folder in ("tests", "test"):
         is_pointed = any((project / word.partition("::")[0]).exists() for word in arguments)
@@ -73,22 +79,41 @@ class Runner:
         self._folder = folder
         self._layouts: Once[layout.Layout] = Once()
 
-    def run(self, cell: Cell, records: Path) -> Outcome:
-        """Run `cell`, and leave its log in `records`."""
-        started = time.monotonic()
+    @contextlib.contextmanager
+    def _opened(self, cell: Cell) -> Iterator[tuple[Environment, reading.Scene]]:
         folder = scratch.new_folder(self._folder, "")
         try:
             with self._environments.holding(cell.setup.python, cell.resolution) as environment:
-                outcome = self._run(cell, environment, folder, records / "log.txt")
+                scene = self._prepare(cell.setup, environment, folder)
+                self._install_probe(cell, scene)
+                yield environment, scene
         finally:
             scratch.remove(folder)
+
+    def run(self, cell: Cell, records: Path) -> Outcome:
+        """Run `cell`, and leave its log in `records`."""
+        started = time.monotonic()
+        with self._opened(cell) as (environment, scene):
+            outcome = self._run(cell.setup, environment, scene, records / "log.txt")
         return replace(outcome, seconds=round(time.monotonic() - started, 2), folder=str(records))
 
-    def _run(self, cell: Cell, environment: Environment, folder: Path, log_file: Path) -> Outcome:
-        setup = cell.setup
-        scene = self._prepare(setup, environment, folder)
-        self._install_probe(cell, scene)
-        variables = _variables(setup, environment, folder)
+    def enter(self, cell: Cell, command: list[str]) -> int:
+        """Run `command` in the cell, on the user's terminal."""
+        with self._opened(cell) as (environment, scene):
+            variables = {
+                **inherited(["TERM", "COLORTERM"]),
+                **_variables(cell.setup, environment, scene.cell),
+            }
+            if command[0] == "pytest" and not cell.setup.settings.command:
+                command = _pytest(
+                    environment, scene.project, [*cell.setup.settings.pytest_args, *command[1:]]
+                )
+            return self._processes.interact(command, variables=variables, folder=scene.project)
+
+    def _run(
+        self, setup: Setup, environment: Environment, scene: reading.Scene, log_file: Path
+    ) -> Outcome:
+        variables = _variables(setup, environment, scene.cell)
         status = self._processes.run(
             _command(setup, environment, scene.project, variables["PATH"]),
             variables=variables,
@@ -98,7 +123,7 @@ class Runner:
         )
         return reading.read(
             scene,
-            folder / "events",
+            scene.cell / "events",
             is_pytest=not setup.settings.command,
             status=status,
             timeout=setup.settings.timeout,
@@ -138,7 +163,7 @@ class Runner:
         setup, probe, order = cell.setup, scene.cell / "probe", scene.cell / "order"
         source = Path(__file__).with_name("probe")
         shutil.copytree(source, probe / _PROBE, ignore=shutil.ignore_patterns("__pycache__"))
-        order.write_text("\0".join(cell.order), encoding="utf-8")
+        order.write_text("\0".join(setup.selection or cell.order), encoding="utf-8")
         own = (scene.project, *(scene.site / name for name in setup.subject.top_level))
         settings = {
             "prefix": str(scene.environment),
@@ -146,7 +171,8 @@ class Runner:
             "project": str(scene.project),
             "ours": tuple(map(str, own)),
             "events": str(scene.cell / "events"),
-            "order": str(order) if cell.order else None,
+            "order": str(order) if setup.selection or cell.order else None,
+            "only": bool(setup.selection),
             "subject_names": sorted(setup.subject.top_level),
             "watched": scene.watched,
             "pytest": not setup.settings.command,

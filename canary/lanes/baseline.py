@@ -9,6 +9,7 @@ from canary.cell.cell import Setup
 from canary.engine import Engine, Trial, preferring_wheels
 from canary.errors import NotApplicable, Uninstallable
 from canary.lanes.locked import green_owner, lock_request
+from canary.lanes.plan import Choice
 from canary.project import git
 from canary.resolve.resolver import Request, exactly
 
@@ -17,21 +18,31 @@ from canary.resolve.resolver import Request, exactly
 class Control:
     label: str
     trial: Trial
+    # The pins are the last green ones, but the subject or its tests are no longer the same.
+    code_changed: bool = False
 
 
-def _holding(pins: tuple[str, ...], setup: Setup) -> Request:
-    return Request(constraints=pins, as_of=setup.settings.as_of)
+def _code(setup: Setup) -> str:
+    return f"{setup.subject.digest} {setup.project.digest}"
 
 
-def _candidates(engine: Engine, lane: str, setup: Setup) -> Iterator[tuple[str, Request]]:
+def remember_green(engine: Engine, choice: Choice, trial: Trial) -> None:
+    lane, setup = choice.lane, choice.setup
+    if lane in ("pinned", "fresh", "published") and not (setup.settings.as_of or choice.is_chosen):
+        pins = {name: v for name, v in trial.cell.resolution.pins if name != setup.subject.name}
+        engine.store.save_green(green_owner(lane, setup), pins, _code(setup))
+
+
+def _candidates(engine: Engine, lane: str, setup: Setup) -> Iterator[tuple[str, Request, bool]]:
     as_of = setup.settings.as_of
     green = engine.store.last_green(green_owner(lane, setup))
     if green and not as_of:
-        yield f"last green ({green.when:%Y-%m-%d})", _holding(exactly(green.pins.items()), setup)
+        request = Request(constraints=exactly(green.pins.items()))
+        yield f"last green, {green.when:%Y-%m-%d}", request, green.code != _code(setup)
     if lane == "pinned":
         return
     with contextlib.suppress(NotApplicable, Uninstallable):
-        yield "the lock", lock_request(engine, setup, with_overrides=False)
+        yield "the lock", lock_request(engine, setup, with_overrides=False), False
 
     today, _ = preferring_wheels(Request(as_of=as_of), lambda r: engine.resolve(setup, r))
     own = today.package(setup.subject.name)
@@ -41,15 +52,15 @@ def _candidates(engine: Engine, lane: str, setup: Setup) -> Iterator[tuple[str, 
         # A release may need a companion that was uploaded just after it.
         for margin in (dt.timedelta(seconds=1), dt.timedelta(days=1)):
             when = min(born + margin, as_of or born + margin)
-            yield f"as of {when:%Y-%m-%d}", Request(as_of=when)
+            yield f"as of {when:%Y-%m-%d}", Request(as_of=when), False
 
 
 def baseline(engine: Engine, lane: str, setup: Setup) -> Control | None:
     """The last green pins, else the lock, else the subject's own date: the first that runs."""
     with contextlib.suppress(Uninstallable):
-        for label, request in _candidates(engine, lane, setup):
+        for label, request, code_changed in _candidates(engine, lane, setup):
             with contextlib.suppress(Uninstallable):
                 trial = engine.attempt(setup, request)
                 if not trial.outcome.doubts and (trial.outcome.tests or trial.outcome.failures):
-                    return Control(label, trial)
+                    return Control(label, trial, code_changed)
     return None

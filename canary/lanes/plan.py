@@ -19,6 +19,10 @@ class Choice:
     as_users: bool = False
     # The tool picked these versions itself, so if they cannot be installed it only says so.
     optional: bool = False
+    # The user has chosen the versions, so they are not what the lane's name says.
+    is_chosen: bool = False
+    # The control, with its name, where the user has chosen one.
+    good: tuple[str, Request] | None = None
 
     @property
     def label(self) -> str:

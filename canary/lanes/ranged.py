@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -14,13 +14,13 @@ from canary.cell.cell import Setup
 from canary.engine import Engine, preferring_wheels
 from canary.errors import NotApplicable, Trouble, Uninstallable, UsageError
 from canary.lanes.plan import Choice, Plan
+from canary.lanes.requests import declared, pinning, unbounded
 from canary.resolve.resolver import Request, name_of
+from canary.search.narrowing import spread
 from canary.words import listed
 
 if TYPE_CHECKING:
     from canary.resolve.releases import Release
-
-T = TypeVar("T")
 
 
 def fresh_choice(setup: Setup, lane: str = "fresh") -> Choice:
@@ -29,20 +29,6 @@ def fresh_choice(setup: Setup, lane: str = "fresh") -> Choice:
 
 def fresh(engine: Engine, setup: Setup) -> Plan:
     return Plan([fresh_choice(setup)])
-
-
-def _declared(setup: Setup, name: str) -> Requirement:
-    return setup.subject.dependencies(setup.python).get(name) or Requirement(name)
-
-
-def _lifted(setup: Setup, name: str) -> tuple[str, ...]:
-    """The subject's requirement without its bound.
-
-    uv's override replaces the whole requirement, so the extras are carried over. Markers need not
-    be: a dependency that is off for this interpreter is no upstream here.
-    """
-    declared = setup.subject.dependencies(setup.python, setup.test_extras).get(name)
-    return (f"{name}[{','.join(sorted(declared.extras))}]",) if declared else ()
 
 
 def _listings(engine: Engine, setup: Setup, names: Sequence[str]) -> dict[str, list["Release"]]:
@@ -68,11 +54,11 @@ def _matching(releases: list["Release"], specifier: SpecifierSet, pre: bool) -> 
 def latest(engine: Engine, setup: Setup) -> Plan:
     settings, plan = setup.settings, Plan()
     from_url = {name_of(text): text for text in settings.upstream if Requirement(text).url}
-    lifted = [line for name in from_url for line in _lifted(setup, name)]
+    lifted = [line for name in from_url for line in unbounded(setup, name)]
     wanted, prereleases = {}, []
     from_index = [name for name in setup.upstreams if name not in from_url]
     for name, releases in _listings(engine, setup, from_index).items():
-        bound = _declared(setup, name).specifier
+        bound = declared(setup, name).specifier
         releases = [r for r in _matching(releases, SpecifierSet(), settings.pre) if not r.yanked]
         usable = [release for release in releases if not release.refuses(setup.python)]
         if not usable:
@@ -86,7 +72,7 @@ def latest(engine: Engine, setup: Setup) -> Plan:
         wanted[name] = str(newest)
         prereleases += [name] if newest.is_prerelease else []
         if not bound.contains(newest, prereleases=True):
-            lifted += _lifted(setup, name)
+            lifted += unbounded(setup, name)
     request = Request(
         lifted=tuple(lifted),
         direct=tuple(from_url.values()),
@@ -117,7 +103,7 @@ def _lowering(setup: Setup, names: Sequence[str]) -> Request:
 
 def lowest(engine: Engine, setup: Setup) -> Plan:
     plan, wanted = Plan(), {}
-    bounds = {name: _declared(setup, name).specifier for name in setup.upstreams}
+    bounds = {name: declared(setup, name).specifier for name in setup.upstreams}
     floored = [n for n in bounds if any(s.operator[0] in ">=~" for s in bounds[n])]
     if not floored:
         raise NotApplicable("no upstream has a declared floor, such as NAME>=1.0")
@@ -132,21 +118,8 @@ def lowest(engine: Engine, setup: Setup) -> Plan:
     return plan
 
 
-def spread(items: Sequence[T], count: int) -> list[T]:
-    """Up to `count` items, evenly spaced between two ends that lie just outside `items`."""
-    if len(items) <= count:
-        return list(items)
-    return [items[(len(items) + 1) * step // (count + 1) - 1] for step in range(1, count + 1)]
-
-
 def _one_release(setup: Setup, name: str, version: Version, *, optional: bool) -> Choice:
-    is_declared = _declared(setup, name).specifier.contains(version, prereleases=True)
-    request = Request(
-        lifted=() if is_declared else _lifted(setup, name),
-        constraints=(f"{name}=={version}",),
-        prereleases=(name,) if version.is_prerelease else (),
-        as_of=setup.settings.as_of,
-    )
+    request = pinning(setup, Request(as_of=setup.settings.as_of), {name: str(version)})
     return Choice("matrix", setup, request, ((name, str(version)),), name, optional=optional)
 
 
@@ -192,7 +165,7 @@ def matrix(engine: Engine, setup: Setup) -> Plan:
             f"--upstream {setup.upstreams[0]}"
         )
     for name, releases in _listings(engine, setup, setup.upstreams).items():
-        asked = SpecifierSet(settings.versions or str(_declared(setup, name).specifier))
+        asked = SpecifierSet(settings.versions or str(declared(setup, name).specifier))
         matching = _matching(releases, asked, settings.pre or bool(asked.prereleases))
         if settings.versions and not matching:
             newest = listed([str(release.version) for release in reversed(releases)])

@@ -21,6 +21,8 @@ class Project:
     pyproject: dict[str, Any]
     configuration: Configuration
     smoke: str | None
+    # The settings that came from the command line, by key.
+    flags: Mapping[str, Any]
 
     def subject(self, settings: Settings) -> Path | str:
         """The folder to build, or the published requirement to install."""
@@ -81,7 +83,8 @@ def load(folder: Path, flags: Mapping[str, Any]) -> Project:
         raise UsageError(
             "pyproject.toml: smoke in [tool.canary.release]: expected a path in quotes"
         )
-    return Project(folder, pyproject, Configuration(table, _anchored(flags)), release.get("smoke"))
+    flags = _anchored(flags)
+    return Project(folder, pyproject, Configuration(table, flags), release.get("smoke"), flags)
 
 
 def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:

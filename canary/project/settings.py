@@ -147,6 +147,30 @@ def _variables(value: object) -> tuple[tuple[str, str | None], ...]:
     return tuple((_variable_name(name), text if sign else None) for name, sign, text in pairs)
 
 
+@dataclass(frozen=True)
+class Known:
+    """A cause that the maintainer has acknowledged."""
+
+    package: str
+    versions: str
+    reason: str
+    expires: dt.date
+
+
+def _known(value: object) -> tuple[Known, ...]:
+    keys = {"package", "versions", "reason", "expires"}
+    entries = []
+    for entry in value if isinstance(value, list) else [value]:
+        if not isinstance(entry, dict) or entry.keys() != keys:
+            raise ValueError(
+                'expected entries such as { package = "dep", versions = ">=2", '
+                'reason = "capped", expires = 2030-01-31 }'
+            )
+        texts = _name(entry["package"]), _specifier(entry["versions"]), _text(entry["reason"])
+        entries.append(Known(*texts, moment(entry["expires"]).date()))
+    return tuple(entries)
+
+
 def _setting(parse: Callable[[object], object], default: object, *, per_lane: bool = True) -> Any:
     return dataclasses.field(default=default, metadata={"parse": parse, "per_lane": per_lane})
 
@@ -178,6 +202,9 @@ class Settings:
     timeout: float = _setting(_seconds, 1800.0)
     retries: int = _setting(_at_least(0), 1)
     no_cache: bool = _setting(_flag, False)
+    no_blame: bool = _setting(_flag, False)
+    known: tuple[Known, ...] = _setting(_known, ())
+    blame_budget: float = _setting(_seconds, 900.0, per_lane=False)
     lanes: tuple[str, ...] = _setting(_each(_one_of(*LANES)), (), per_lane=False)
     jobs: int = _setting(_at_least(1), os.cpu_count() or 1, per_lane=False)
     json: str | None = _setting(_text, None, per_lane=False)

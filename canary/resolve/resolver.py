@@ -42,6 +42,8 @@ class Request:
     as_of: dt.datetime | None = None
     # Packages that `as_of` does not apply to.
     undated: tuple[str, ...] = ()
+    # Resolve the tests' requirements along with the subject, where `prefer` settles nearly all.
+    at_once: bool = False
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,8 @@ class Resolver:
         self, python: Python, subject: str, tests: tuple[str, ...], request: Request
     ) -> Resolution:
         """Resolve the subject as a user would, then fit the tests' requirements around it."""
+        if request.at_once:
+            return self.solve(python, (subject, *tests), request)
         alone = self.solve(python, (subject,), request)
         if not tests:
             return replace(alone, for_users=alone.versions)

@@ -58,6 +58,19 @@ class Progress:
             details = [f"{c.verdict} ({c.tally})" if c.counts else c.verdict for c in result]
             self._say(f"{label}: {(details or ['left out'])[0]} [{self._done}/{self._expected}]")
 
+    def say(self, line: str) -> None:
+        """Report a step of a search."""
+        with self._lock:
+            self._bars.update(self._total, description=inert(line))
+            self._say(line)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave the terminal to the caller."""
+        self.__exit__()
+        yield
+        self.__enter__()
+
     def _show_total(self) -> None:
         self._bars.update(self._total, description=f"{self._done} of {self._expected} cells done")
 

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from canary.outcome import Failure, Kind, signature
 from canary.report import CellReport, Light, Remark, Report
+from canary.views import bounds, causes
 from canary.words import counted, inert, listed, shortened
 
 _STYLES = {Light.GREEN: "green", Light.RED: "red", Light.INCONCLUSIVE: "yellow"}
@@ -124,7 +124,7 @@ def _section(
         yield _line(f"  and {len(places) - 2 * _MOST_GROUPS} more in the report")
 
 
-def _lines(report: Report) -> Iterator[Text]:
+def _cells(report: Report) -> Iterator[Text]:
     subjects = " and ".join(dict.fromkeys(cell.subject for cell in report.cells if cell.subject))
     if subjects:
         yield _line(subjects + (f", as of {report.as_of:%Y-%m-%d}" if report.as_of else ""), "bold")
@@ -150,14 +150,41 @@ def _lines(report: Report) -> Iterator[Text]:
         ),
     )
     yield from _section(report, "Expected to fail, but passed", lambda cell: cell.xpassed)
+
+
+def _causes(report: Report) -> Iterator[Text]:
+    for cause in (*report.causes, *report.leads):
+        doubt = "not confirmed: " if cause in report.leads else ""
+        yield _line()
+        yield _line(doubt + causes.headline(cause), "bold" if cause.known or doubt else "bold red")
+        yield from (_line(f"  {detail}") for detail in causes.details(cause))
+    if conclusions := list(causes.conclusions(report)):
+        yield from map(_line, ["", *conclusions])
+
+
+def _ending(report: Report) -> Iterator[Text]:
+    yield from _causes(report)
+    for found in report.bounds:
+        title, *details = bounds.lines(found)
+        yield from (_line(), _line(title, f"bold {_STYLES[found.status]}"))
+        yield from (_line(f"  {detail}") for detail in details)
     yield from _section(report, "Notes", lambda cell: cell.notes, report.notes)
     yield _line()
     worst = next((cell.log for cell in report.cells if cell.status is not Light.GREEN), None)
-    where = f"log: {worst}" if worst else f"logs and pins: {Path(report.folder)}"
+    where = f"log: {worst}" if worst else f"logs and pins: {report.folder}"
     yield Text("  ").join([_line(report.status, f"bold {_STYLES[report.status]}"), _line(where)])
 
 
-def show(report: Report) -> None:
+def _print(lines: Iterable[Text]) -> None:
     console = Console(soft_wrap=True, highlight=False)
-    for line in _lines(report):
+    for line in lines:
         console.print(line)
+
+
+def show_cells(report: Report) -> None:
+    """What is known before any search."""
+    _print(_cells(report))
+
+
+def show_ending(report: Report) -> None:
+    _print(_ending(report))

@@ -94,9 +94,9 @@ class Library:
         files = (path for path in self.folder.rglob("*") if path.is_file())
         return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
 
-    def arguments(self, *arguments):
+    def arguments(self, *arguments, verb="run"):
         return [
-            "run",
+            verb,
             "--project",
             str(self.folder),
             "--json",
@@ -104,10 +104,10 @@ class Library:
             *map(str, arguments),
         ]
 
-    def run(self, *arguments):
+    def run(self, *arguments, verb="run"):
         output = io.StringIO()
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
-            code = main(self.arguments(*arguments))
+            code = main(self.arguments(*arguments, verb=verb))
         print(output.getvalue())
         text = Path(self.report).read_text() if self.report.exists() else ""
         return Result(code, output.getvalue(), json.loads(text) if text else None)

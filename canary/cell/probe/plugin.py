@@ -9,6 +9,7 @@ import traceback
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from _pytest.reports import CollectReport  # Public only since pytest 7.
 
 from . import deprecations, settings, witness
 from .events import emit
@@ -63,6 +64,24 @@ def _emit_result(report: Any, phase: str) -> None:
         emit("result", test=_id(report.nodeid), phase=phase, status=status, **fields)
 
 
+def _listed_tests() -> list[str]:
+    with open(settings["order"], encoding="utf-8") as file:
+        return file.read().split("\0")
+
+
+class _OnlySelectedFiles:
+    def __init__(self) -> None:
+        self._files = {test.partition("::")[0] for test in _listed_tests()}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        # Before pytest 8 a package was a module too.
+        is_file = isinstance(collector, pytest.Module) and not isinstance(collector, pytest.Package)
+        if is_file and _id(collector.nodeid) not in self._files:
+            return CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+
 class _Results:
     """With pytest-xdist, this hears every worker, and of a worker's crash too."""
 
@@ -112,6 +131,8 @@ def pytest_configure(config: Any) -> None:
     _root[0] = "" if root.startswith(".") else f"{root}/"
     if settings["live"] and _has_live_marker(config) and "not live" in config.option.markexpr:
         config.option.markexpr = config.option.markexpr.replace("not live", "live")
+    if settings["only"]:
+        config.pluginmanager.register(_OnlySelectedFiles(), "compat-canary-selection")
     if not _is_worker(config):
         config.pluginmanager.register(_Results(), "compat-canary-results")
 
@@ -123,8 +144,16 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> Wrapper:
     if _has_live_marker(config):
         kept = [item for item in kept if bool(item.get_closest_marker("live")) == settings["live"]]
     if settings["order"]:
-        with open(settings["order"], encoding="utf-8") as file:
-            place = {test: index for index, test in enumerate(file.read().split("\0"))}
+        place = {test: index for index, test in enumerate(_listed_tests())}
+        if settings["only"]:
+            # Where a parameter's id has changed, the function's other cases show that it exists.
+            absent = set(place).difference(_id(item.nodeid) for item in kept)
+            wanted = {*place, *(test.partition("[")[0] for test in absent)}
+            kept = [
+                item
+                for item in kept
+                if wanted & {_id(item.nodeid), _id(item.nodeid).partition("[")[0]}
+            ]
         kept.sort(key=lambda item: place.get(_id(item.nodeid), len(place)))
     if len(kept) < len(items):
         chosen = set(map(id, kept))

@@ -1,0 +1,125 @@
+"""The command line of `canary`."""
+
+import argparse
+from typing import Any
+
+from canary import __version__
+from canary.errors import UsageError
+
+_LANES = """\
+lanes (default: pinned if there is a lock, fresh, latest):
+  pinned     the lock file
+  fresh      the newest inside the declared bounds: what users get today
+  latest     the newest upstreams, past the subject's own bounds
+  lowest     the declared floors
+  matrix     releases of one upstream at a time, on each Python
+  published  the subject's release on the index, with today's dependencies
+  live       the lock, with the network and the named secrets
+
+"""
+_ENDS = "X is a date or a time, a lock file, or NAME==VERSION.\n"
+_EPILOG = """\
+`-- COMMAND ...` runs a command in place of pytest.
+Lasting settings go under [tool.canary] in pyproject.toml, by the same names.
+Exit status: 0 green, 1 red, 2 wrong call or configuration, 3 inconclusive.
+"""
+_SHELL = """\
+LANE is fresh unless you name another. --with NAME==VERSION overrides its choice.
+The environment is keyless, and is deleted when you leave it.
+"""
+
+# Each option's value, or None for a switch, and its help.
+_OPTIONS: dict[str, tuple[str | None, str]] = {
+    "good": ("X", "what works (default: the control)"),
+    "bad": ("X", "what fails (default: today)"),
+    "write": (None, "put the suggested bounds into pyproject.toml"),
+    "project": ("DIR", "the folder with the tests (default: this one)"),
+    "subject": ("REQ|DIR", "the library to test (default: the project)"),
+    "with": ("REQ", "a further requirement of the tests; repeats"),
+    "python": ("VERSION|PATH", "an interpreter"),
+    "as-of": ("WHEN", "see the index as it was at a date or time (UTC)"),
+    "upstream": ("NAME", "a dependency to watch (default: all direct ones); repeats"),
+    "lock": ("FILE", "the lock file"),
+    "versions": ("SPECIFIER", "matrix: every release that matches"),
+    "pre": (None, "latest and matrix: take pre-releases too"),
+    "timeout": ("SECONDS", "for one cell's tests (default: 1800)"),
+    "jobs": ("N", "cells to run at once (default: one per core)"),
+    "no-cache": (None, "run every cell again"),
+    "no-blame": (None, "do not search for the release behind a failure"),
+    "blame-budget": ("SECONDS", "for that search (default: 900)"),
+    "json": ("FILE", "write the report there"),
+}
+_REPEATING = ("with", "python", "upstream")
+_CELL = "project subject with python as-of upstream lock"
+_RUNNING = f"{_CELL} timeout jobs no-cache json"
+# Each command's help, what it takes besides options, its options and its epilog.
+_COMMANDS = {
+    "run": (
+        "run the tests in each lane, and blame what turns red",
+        "[LANE ...] ",
+        f"{_RUNNING} versions pre no-blame blame-budget",
+        _LANES + _EPILOG,
+    ),
+    "blame": (
+        "find the releases that broke the tests",
+        "[--good X] [--bad X] ",
+        f"good bad {_RUNNING} blame-budget",
+        _ENDS + _EPILOG,
+    ),
+    "bounds": (
+        "find the range of each upstream that really works",
+        "[--write] ",
+        f"write {_RUNNING}",
+        _EPILOG,
+    ),
+    "shell": ("open a lane's environment", "[LANE] ", f"{_CELL} versions pre", _SHELL),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="canary",
+        description="Test a library against pinned, newest and old releases of its dependencies.",
+    )
+    parser.add_argument("--version", action="version", version=f"compat-canary {__version__}")
+    commands = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
+    for verb, (summary, operands, options, epilog) in _COMMANDS.items():
+        command = commands.add_parser(
+            verb,
+            help=summary,
+            usage=f"canary {verb} {operands}[options] [-- COMMAND ...]",
+            description=f"{summary.capitalize()}.",
+            epilog=epilog,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            argument_default=argparse.SUPPRESS,
+            allow_abbrev=False,
+        )
+        for name in options.split():
+            value, text = _OPTIONS[name]
+            if value is None:
+                command.add_argument(f"--{name}", action="store_true", help=text)
+            else:
+                action = "append" if name in _REPEATING else "store"
+                command.add_argument(f"--{name}", action=action, metavar=value, help=text)
+    return parser
+
+
+def parse(arguments: list[str]) -> tuple[str, dict[str, Any]]:
+    """The command's name, and its options by the names that they have as settings."""
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    # Lanes are what argparse leaves over, so they may stand before, between or after the options.
+    parsed, lanes = _parser().parse_known_args(arguments[:split])
+    flags = {name.replace("_", "-"): value for name, value in vars(parsed).items()}
+    verb = flags.pop("verb")
+    for word in lanes:
+        if word.startswith("-") or "LANE" not in _COMMANDS[verb][1]:
+            raise UsageError(f"there is no option {word}. `canary {verb} --help` lists them.")
+    if lanes or verb != "run":
+        flags["lanes"] = lanes or ["fresh"]
+    if split < len(arguments):
+        flags["command"] = arguments[split + 1 :]
+        if not flags["command"] or flags["command"][0].startswith("-"):
+            raise UsageError(
+                "`--` must be followed by a command. Options for pytest go in pytest-args."
+            )
+    return verb, flags

@@ -1,0 +1,1 @@
+"""From a red cell to the releases that caused it."""

@@ -1,0 +1,60 @@
+"""Blame for a whole run: one inquiry per red cell, within one time budget."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from canary.blame.inquiry import Blame, Inquiry
+from canary.engine import Engine
+from canary.errors import Interrupted, Trouble
+from canary.lanes.examination import Examination
+from canary.report import Remark, Report
+from canary.search.culprits import Move
+from canary.search.releases import Probe, in_words
+from canary.words import listed
+
+
+def teller(say: Callable[[str], None]) -> Callable[[Move, Probe | None], None]:
+    """Reports each probe once, although searches ask for some again."""
+    told: set[object] = set()
+    lock = threading.Lock()
+
+    def tell(move: Move, probe: Probe | None) -> None:
+        identity = frozenset((probe.pins if probe else move.fixed).items())
+        with lock:
+            is_news = identity not in told
+            told.add(identity)
+        if is_news and move.fixed:
+            what = listed([" ".join(pin) for pin in move.fixed.items()], 3)
+            say(f"{what}: {in_words(probe)}")
+
+    return tell
+
+
+def blame(
+    engine: Engine, report: Report, red: Sequence[Examination], say: Callable[[str], None]
+) -> Report:
+    found = Blame(report.causes)
+    budget = engine.project.configuration.settings().blame_budget
+    tell, is_complete = teller(lambda line: say(f"blame: {line}")), True
+    with engine.processes.limited_to(budget):
+        for examination in red:
+            inquiry = Inquiry(engine, examination, found, tell)
+            try:
+                inquiry.conduct()
+            except Interrupted:
+                is_complete = False
+                inquiry.cut_short(f"the {budget:g} s of blame-budget ran out")
+            except (Trouble, OSError) as error:
+                is_complete = False
+                found.notes.append(Remark(examination.choice.lane, f"blame stopped: {error}"))
+    if is_complete:
+        engine.forget_probes()
+    return replace(
+        report,
+        causes=found.causes,
+        leads=tuple(found.leads),
+        remedies=tuple(dict.fromkeys(found.remedies)),
+        notes=(*report.notes, *dict.fromkeys(found.notes)),
+        runs=engine.runs,
+    )

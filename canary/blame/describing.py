@@ -1,0 +1,141 @@
+"""What a maintainer wants to know about a cause, besides its name."""
+
+import contextlib
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.version import Version
+
+from canary.blame.lab import Laboratory, Span
+from canary.engine import Engine
+from canary.errors import Obstacle, Uninstallable
+from canary.lanes.ranged import fresh_choice
+from canary.outcome import COMMAND, SESSION
+from canary.project.settings import Settings
+from canary.report import Cause, Change
+from canary.resolve.resolver import exactly
+from canary.search.culprits import Culprit, Move
+from canary.search.narrowing import narrow
+from canary.search.releases import Boundary
+
+_LINK_LABELS = ("change|release|history|news", "repo|source|code|github", "home")
+
+
+def _links(engine: Engine, lab: Laboratory, package: str, version: str) -> tuple[str, ...]:
+    """The changelog and the repository, or failing those the home page."""
+    try:
+        urls = engine.subjects.get(f"{package}=={version}", lab.setup.python, Settings()).urls
+    except Obstacle:
+        return ()
+    web = [(label, url) for label, url in urls if re.fullmatch(r"https?://\S+", url)]
+    found = [next((u for label, u in web if re.search(p, label, re.I)), "") for p in _LINK_LABELS]
+    return tuple(dict.fromkeys(filter(None, found[:2]))) or tuple(filter(None, found[2:]))
+
+
+def _later(engine: Engine, lab: Laboratory, span: Span, found: Boundary) -> tuple[str | None, ...]:
+    """The release that mends it, or else the newest that is known to have it."""
+    name, standing = found.package, span.ends[1].get(found.package, found.first_bad)
+    if Version(found.first_bad) < Version(found.last_good):
+        return None, None
+    versions = [standing] + [
+        str(release.version)
+        for release in engine.releases.of(name, engine.project.configuration.settings().as_of)
+        if release.version > Version(standing)
+        and not (release.yanked or release.version.is_prerelease)
+        and not release.refuses(lab.setup.python)
+    ]
+
+    def still_fail(places: list[int]) -> list[bool | None]:
+        moves = [Move({name: versions[place]}, found.good.pins) for place in places]
+        return [not p.passed if p else None for p in engine.each(lab.probe_later, moves)]
+
+    last = len(versions) - 1
+    newest_fails = still_fail([last])[0] if last else True
+    if newest_fails is False:
+        return versions[narrow(0, last, still_fail, lab.width)[1]], None
+    return None, versions[last] if newest_fails else standing
+
+
+def _reproduction(engine: Engine, lab: Laboratory, lane: str, pins: Mapping[str, str]) -> str:
+    """A command that works on any machine: it names only what differs from a fresh install."""
+    setup, flags = lab.setup, engine.project.flags
+    settings, as_of = setup.settings, setup.settings.as_of
+    usual: Mapping[str, str] = {}
+    with contextlib.suppress(Uninstallable):
+        usual = engine.resolve(setup, fresh_choice(setup).request).versions
+    words = ["canary", "shell", "published" if lane == "published" else "fresh"]
+    if engine.project.folder != Path.cwd():
+        words += ["--project", _nearby(engine.project.folder)]
+    if "subject" in flags:
+        words += [
+            "--subject",
+            _nearby(setup.subject.folder) if setup.subject.folder else flags["subject"],
+        ]
+    if settings.python:
+        words += ["--python", setup.python.minor]
+    if as_of:
+        is_whole_day = f"{as_of:%H%M%S}" == "235959"
+        words += ["--as-of", f"{as_of:%Y-%m-%d}" if is_whole_day else f"{as_of:%Y-%m-%dT%H:%M:%SZ}"]
+    for requirement in (
+        *flags.get("with", ()),
+        *(pin for name, pin in pins.items() if pin not in exactly([(name, usual.get(name, ""))])),
+    ):
+        words += ["--with", requirement]
+    test = [] if lab.test in (SESSION, COMMAND) or not setup.selection else [lab.test]
+    return shlex.join([*words, "--", *(settings.command or ["pytest", *test])])
+
+
+def _nearby(folder: Path) -> str:
+    return (
+        f".{os.sep}{folder.relative_to(Path.cwd())}"
+        if folder.is_relative_to(Path.cwd())
+        else str(folder)
+    )
+
+
+def outline(lab: Laboratory, found: Boundary, tests: tuple[str, ...], lane: str) -> Cause:
+    """What the probes have shown already."""
+    name, failure = found.package, lab.answers.failure(found.bad)
+    trial = lab.answers.trial(found.bad)
+    release = trial.cell.resolution.package(name)
+    return Cause(
+        package=name,
+        last_good=found.last_good,
+        first_bad=found.first_bad,
+        tests=tests,
+        error=failure.error,
+        where=failure.where,
+        lanes=(lane,),
+        released=release.uploaded.date() if release and release.uploaded else None,
+        untested=found.untested,
+        moved_with={
+            other: version
+            for other, version in found.bad.pins.items()
+            if other != name and found.good.pins.get(other) != version
+        },
+        changes=tuple(Change(p.pins[name], lab.answers.failure(p).error) for p in found.changes),
+        pins=str(Path(trial.outcome.folder, "pins.txt")),
+    )
+
+
+def describe(engine: Engine, lab: Laboratory, span: Span, culprit: Culprit, cause: Cause) -> Cause:
+    found, setup = culprit.boundary, lab.setup
+    name, resolution = found.package, lab.answers.trial(found.bad).cell.resolution
+    pins = {p.name: p.pin for p in resolution.packages if p.name != setup.subject.name}
+    releases = (engine.releases.find(name, v) for v in (found.last_good, found.first_bad))
+    for_users = {*span.good.cell.resolution.for_users, *span.bad.cell.resolution.for_users}
+    fixed_in, still_in = _later(engine, lab, span, found)
+    return replace(
+        cause,
+        yanked=tuple(str(release.version) for release in releases if release and release.yanked),
+        together_with=dict(culprit.partners),
+        test_only=name not in for_users,
+        fixed_in=fixed_in,
+        still_in=still_in,
+        links=_links(engine, lab, name, found.first_bad),
+        reproduce=_reproduction(engine, lab, cause.lanes[0], pins),
+    )

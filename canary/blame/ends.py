@@ -1,0 +1,59 @@
+"""The two ends that `canary blame` is given: a date, a lock file or NAME==VERSION."""
+
+import contextlib
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from canary.cell.cell import Setup
+from canary.engine import Engine
+from canary.errors import NotApplicable, UsageError
+from canary.lanes.locked import lock_request
+from canary.lanes.plan import Choice, Plan
+from canary.lanes.planning import check_exists
+from canary.lanes.ranged import fresh_choice
+from canary.lanes.requests import pinning
+from canary.project.settings import moment
+from canary.resolve.resolver import Request
+
+
+def _request(engine: Engine, setup: Setup, flag: str, text: str, base: Request) -> Request:
+    with contextlib.suppress(ValueError):
+        return Request(as_of=moment(text))
+    for path in (Path(text), engine.project.folder / text):
+        if path.is_file():
+            settings = replace(setup.settings, lock=str(path.resolve()))
+            try:
+                return lock_request(engine, replace(setup, settings=settings))
+            except NotApplicable as error:
+                raise UsageError(f"{flag}: {error}") from None
+    pin = re.fullmatch(r"\s*([A-Za-z0-9][\w.-]*)\s*==\s*(\S+)\s*", text)
+    with contextlib.suppress(InvalidVersion):
+        if pin and (version := Version(pin[2])):
+            name = canonicalize_name(pin[1])
+            if name == setup.subject.name:
+                raise UsageError(f"{flag}: {name} is the subject, which --subject chooses")
+            check_exists(engine, flag, f"{name}=={version}")
+            request = pinning(setup, base, {name: str(version)})
+            if name not in engine.resolve(setup, request).versions:
+                raise UsageError(f"{flag}: neither {setup.subject} nor its tests need {name}")
+            return request
+    raise UsageError(
+        f"{flag}: expected a date such as 2025-06-30, a lock file or NAME==VERSION, got {text!r}"
+    )
+
+
+def plan(engine: Engine, setup: Setup, good: str | None, bad: str | None) -> Plan:
+    choice = fresh_choice(setup)
+    if bad is not None:
+        request = _request(engine, setup, "--bad", bad, choice.request)
+        setup = replace(setup, settings=replace(setup.settings, as_of=request.as_of))
+        choice = Choice("fresh", setup, request, is_chosen=True)
+    if good is not None:
+        choice = replace(
+            choice, good=(good, _request(engine, setup, "--good", good, choice.request))
+        )
+    return Plan([choice])

@@ -1,0 +1,58 @@
+"""Bounds that avoid the causes. Only those that were run, and worked, are suggested."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from packaging.version import Version
+
+from canary.blame.lab import Span
+from canary.engine import Engine
+from canary.report import Cause
+from canary.resolve.resolver import Request
+from canary.search.culprits import Move
+
+_MOST_EXCLUSIONS = 4
+
+
+def _bound(engine: Engine, cause: Cause) -> list[str]:
+    good, bad = Version(cause.last_good), Version(cause.first_bad)
+    if bad < good:
+        return [f">={good}"]
+    if cause.fixed_in:
+        fixed = Version(cause.fixed_in)
+        releases = engine.releases.of(cause.package)
+        broken = [r.version for r in releases if good < r.version < fixed and not r.yanked]
+        broken = [version for version in broken if version == bad or not version.is_prerelease]
+        if 0 < len(broken) <= _MOST_EXCLUSIONS:
+            return [f"!={version}" for version in broken]
+        return [f">={fixed}"]
+    # What lies inside a range was not seen to work, and a branch has no version to stay below.
+    return [f"<={good}" if cause.untested or bad.local else f"<{bad}"]
+
+
+def requirements(engine: Engine, causes: Sequence[Cause]) -> dict[str, str]:
+    """One requirement per package. Of several caps, the lowest is enough."""
+    found = {}
+    for name in dict.fromkeys(cause.package for cause in causes):
+        own = sorted((c for c in causes if c.package == name), key=lambda c: Version(c.first_bad))
+        clauses = [clause for cause in own for clause in _bound(engine, cause)]
+        caps = [clause for clause in clauses if clause.startswith("<")]
+        floors = [clause for clause in clauses if clause.startswith(">")]
+        exclusions = [clause for clause in clauses if clause.startswith("!")]
+        found[name] = name + ",".join(dict.fromkeys([*floors[-1:], *exclusions, *caps[:1]]))
+    return found
+
+
+def request(span: Span, bounds: dict[str, str], causes: Sequence[Cause]) -> Request:
+    """The bad end under `bounds`. A cap takes what an installer would; a floor is tried itself."""
+    floors = {
+        c.package: c.last_good for c in causes if bounds[c.package].endswith(f">={c.last_good}")
+    }
+    base = {name: version for name, version in span.ends[1].items() if name not in bounds}
+    loose = span.request(Move({}, {**base, **floors}), bounded=False)
+    return replace(
+        loose,
+        constraints=(*loose.constraints, *bounds.values()),
+        undated=tuple(name for name in loose.undated if name not in bounds or name in floors),
+        as_of=span.setup.settings.as_of if any(c.fixed_in for c in causes) else loose.as_of,
+    )

@@ -1,0 +1,1 @@
+"""The range of each upstream that really works."""

@@ -1,0 +1,135 @@
+"""Running the search for one upstream's working releases."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from canary import verdict
+from canary.blame.answers import Answers
+from canary.bounds.advice import advise
+from canary.engine import Engine, Trial
+from canary.errors import NotApplicable, Uninstallable
+from canary.lanes import era
+from canary.lanes.requests import declared, pinning
+from canary.outcome import Failure, Kind, Outcome
+from canary.report import Light, Range
+from canary.search import ranges
+from canary.search.confirming import confirmed
+from canary.search.releases import Probe, in_words
+
+
+class Chart:
+    """The releases of `name`, tried among the pins of `anchor`, a trial that works."""
+
+    def __init__(
+        self, engine: Engine, anchor: Trial, name: str, say: Callable[[str], None]
+    ) -> None:
+        self._engine, self._anchor, self._name, self._say = engine, anchor, name, say
+        setup = anchor.cell.setup
+        if not anchor.outcome.failures and not setup.settings.command:
+            # One failure decides.
+            arguments = (*setup.settings.pytest_args, "--exitfirst")
+            setup = replace(setup, settings=replace(setup.settings, pytest_args=arguments))
+        self._setup = setup
+        self._current = Version(anchor.cell.resolution.versions[name])
+        self._answers = Answers(engine, self._reading)
+        self._has_lost_tests = False
+
+    def _reading(self, outcome: Outcome) -> Failure | bool | None:
+        control = self._anchor.outcome
+        failures = verdict.failures_of(outcome, control, self._setup.settings)
+        broken = verdict.regressions(failures, outcome, control).values()
+        real = next((failure for failure in broken if failure.kind is not Kind.LOST), None)
+        # A test that skips on this release does not show that the release fails.
+        self._has_lost_tests |= bool(broken and not real)
+        return real or (outcome.ran_tests and not broken) or None
+
+    def _trial(self, version: str) -> Trial:
+        if Version(version) == self._current:
+            return self._anchor
+        request = replace(self._anchor.request, prefer=self._anchor.cell.resolution.pins)
+        request = replace(request, lowest=False, at_once=True)
+        trial = self._engine.attempt(
+            self._setup, pinning(self._setup, request, {self._name: version})
+        )
+        release = trial.cell.resolution.package(self._name)
+        if (
+            release
+            and Version(version) < self._current
+            and self._reading(trial.outcome) is not True
+        ):
+            with contextlib.suppress(NotApplicable, Uninstallable):
+                then = era.dated(self._engine, trial, [release], [])
+                return then if self._reading(then.outcome) is True else trial
+        return trial
+
+    def _probe(self, version: str) -> Probe | None:
+        probe = None
+        with contextlib.suppress(Uninstallable):
+            probe = self._answers.read(self._trial(version))
+        self._say(f"bounds: {self._name} {version}: {in_words(probe)}")
+        return probe
+
+    def _versions(self, bound: SpecifierSet) -> list[str]:
+        """Below the floor only those with a wheel: ancient sdists are slow and rarely build."""
+        python, excluded = self._setup.python, [s for s in bound if s.operator == "!="]
+        floor = SpecifierSet(
+            ",".join(f">={s.version.removesuffix('.*')}" for s in bound if s.operator[0] in ">=~")
+        )
+        usable = {
+            release.version
+            for release in self._engine.releases.of(self._name, self._setup.settings.as_of)
+            if not (release.yanked or release.version.is_prerelease or release.refuses(python))
+            and all(clause.contains(release.version) for clause in excluded)
+            and (release.version in floor or release.has_wheel(python))
+        }
+        return [str(version) for version in sorted({self._current, *usable})]
+
+    def draw(self, extra: str | None) -> Range:
+        name, settings = self._name, self._setup.settings
+        bound = declared(self._setup, name).specifier
+        found = Range(package=name, declared=str(bound), status=Light.INCONCLUSIVE, extra=extra)
+        if name not in (entry.package for entry in self._anchor.outcome.imported):
+            return replace(found, findings=("the tests never import it, so they cannot tell",))
+        versions = self._versions(bound)
+        inside = [
+            n for n, version in enumerate(versions) if bound.contains(version, prereleases=True)
+        ]
+        landmarks = [versions.index(str(self._current))]
+        for entry in (entry for entry in settings.known if entry.package == name):
+            landmarks += [n for n, v in enumerate(versions) if v in SpecifierSet(entry.versions)][
+                :1
+            ]
+
+        def search() -> ranges.Results:
+            return ranges.chart(
+                len(versions),
+                inside or landmarks[:1],
+                landmarks,
+                lambda places: self._engine.each(self._probe, [versions[n] for n in places]),
+                width=self._engine.search_width,
+                samples=settings.sample,
+            )
+
+        def sides(results: ranges.Results) -> list[Probe]:
+            # Only an edge at or above the floor can lead to advice.
+            edges = (edge for edge in ranges.edges(results) if edge[0] >= min(inside, default=0))
+            return [probe for edge in edges for place in edge if (probe := results[place])]
+
+        results = confirmed(self._answers, search, sides)
+        if results is None:
+            return replace(found, findings=("the tests pass and fail under the same pins",))
+        errors = {
+            versions[place]: None if probe.passed else self._answers.failure(probe).error
+            for place, probe in results.items()
+            if probe
+        }
+        untested = [versions[place] for place in sorted(results) if not results[place]]
+        found = advise(found, versions, errors, untested)
+        if self._has_lost_tests:
+            hint = "some releases gave no answer because tests skip there; may-skip allows that"
+            found = replace(found, findings=(*found.findings, hint))
+        return found

@@ -1,0 +1,106 @@
+"""A cell together with its control and its verdict, and the report's entry for it."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from canary import verdict
+from canary.engine import Engine, Trial
+from canary.lanes.baseline import Control
+from canary.lanes.plan import Choice
+from canary.outcome import Failure, Outcome, Status
+from canary.report import Cause, CellReport, Light, Verdict
+from canary.verdict import Judgement
+
+
+@dataclass(frozen=True)
+class Examination:
+    choice: Choice
+    trial: Trial
+    control: Control | None
+    judgement: Judgement
+    notes: tuple[str, ...] = ()
+    problems: tuple[str, ...] = ()
+    # The acknowledged causes that were seen at work in it.
+    known: tuple[Cause, ...] = ()
+
+    @property
+    def control_outcome(self) -> Outcome | None:
+        return self.control.trial.outcome if self.control else None
+
+    @property
+    def is_green(self) -> bool:
+        return self.judgement.verdict.light is Light.GREEN
+
+    @property
+    def regressions(self) -> dict[str, Failure]:
+        if self.control is None:
+            return {}
+        failures, outcome = self.judgement.failures, self.judgement.outcome
+        return verdict.regressions(failures, outcome, self.control.trial.outcome)
+
+    def noting(self, note: str) -> "Examination":
+        return replace(self, notes=(*self.notes, note))
+
+
+def settle(engine: Engine, trial: Trial, control: Control | None) -> Judgement:
+    """Judge a trial, and if it fails run it again, to tell flaky from broken."""
+    setup, compared = trial.cell.setup, control.trial.outcome if control else None
+    attempts = [trial.outcome]
+    judgement = verdict.judge(attempts, compared, setup.settings)
+    again = replace(trial.cell, order=() if setup.settings.command else trial.outcome.collected)
+    while judgement.failures and not setup.live and len(attempts) <= setup.settings.retries:
+        attempts.append(engine.run(again, attempt=len(attempts)))
+        judgement = verdict.judge(attempts, compared, setup.settings)
+    return judgement
+
+
+def cell_report(examination: Examination) -> CellReport:
+    choice, judgement, control = (
+        examination.choice,
+        examination.judgement,
+        examination.control_outcome,
+    )
+    outcome, setup = judgement.outcome, choice.setup
+    notes, problems = list(examination.notes), [*examination.problems, *outcome.doubts]
+    if judgement.verdict is Verdict.NOTHING_RAN:
+        problems.append(_why_nothing_ran(outcome))
+    elif examination.is_green and setup.subject.name not in (i.package for i in outcome.imported):
+        notes.append(f"no process was seen to import {setup.subject.name}")
+    if control is None and setup.settings.deprecations == "error" and outcome.deprecations:
+        problems.append("there are deprecation warnings, and no control to show which are new")
+    status = judgement.verdict.light
+    shown = [choice.varied] if choice.varied else setup.upstreams
+    return CellReport(
+        lane=choice.lane,
+        python=setup.python.version,
+        verdict=judgement.verdict,
+        status=Light.INCONCLUSIVE if problems and status is Light.GREEN else status,
+        cached=outcome.cached,
+        subject=str(setup.subject),
+        upstreams={name: outcome.installed[name] for name in shown if name in outcome.installed},
+        packages=dict(sorted(outcome.installed.items())),
+        imported=outcome.imported,
+        control=examination.control.label if examination.control else None,
+        counts=dict(Counter(map(str, outcome.tests.values()))),
+        failures=judgement.failures,
+        flaky=judgement.flaky,
+        xpassed=tuple(test for test, result in outcome.tests.items() if result is Status.XPASSED),
+        deprecations=verdict.new_deprecations(outcome, control),
+        blocked=outcome.blocked,
+        problems=tuple(problems),
+        notes=tuple(notes),
+        seconds=outcome.seconds,
+        log=str(Path(outcome.folder, "log.txt")),
+        pins=str(Path(outcome.folder, "pins.txt")),
+    )
+
+
+def _why_nothing_ran(outcome: Outcome) -> str:
+    if outcome.refusal:
+        return f"pytest did not start: {outcome.refusal}"
+    if outcome.skips:
+        return f"every test was skipped: {next(iter(outcome.skips.values()))}"
+    if outcome.tests:
+        return "every test is an expected failure"
+    return "no test was run" if outcome.collected else "no test was collected"

@@ -1,0 +1,164 @@
+"""Planning the lanes and examining their cells side by side."""
+
+import contextlib
+from collections.abc import Callable
+from concurrent.futures import Future, as_completed
+from dataclasses import dataclass, replace
+
+from canary.cell.cell import Setup
+from canary.engine import Engine
+from canary.errors import Conflict, NotApplicable, Obstacle, Trouble, Uninstallable, WrongPython
+from canary.lanes import planning
+from canary.lanes.examination import Examination
+from canary.lanes.examiner import Examiner
+from canary.lanes.plan import Choice, Plan
+from canary.report import CellReport, Light, Remark, Report, Verdict, merged, worst
+from canary.views.progress import Progress
+
+Planner = Callable[[Engine, str, Setup], Plan]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One lane on one interpreter."""
+
+    lane: str
+    python: str | None
+    # Nobody asked for it by name, so it may turn out not to apply.
+    optional: bool
+
+
+class Survey:
+    def __init__(self, engine: Engine, progress: Progress, planner: Planner) -> None:
+        self._engine = engine
+        self._progress = progress
+        self._planner = planner
+        self._examiner = Examiner(engine)
+        self._examinations: dict[Choice, Examination] = {}
+
+    def _plan(self, column: Column) -> Plan | CellReport:
+        setup = None
+        try:
+            setup = planning.set_up(self._engine, column.lane, column.python)
+            return self._planner(self._engine, column.lane, setup)
+        except WrongPython as error:
+            return Plan(notes=[f"left out Python {column.python or 'here'}: {error}"])
+        except NotApplicable as error:
+            return (
+                Plan(notes=[f"left out: {error}"])
+                if column.optional
+                else Plan(problems=[str(error)])
+            )
+        except (Obstacle, OSError) as error:
+            return self._obstructed(column.lane, column.python, setup, error)
+
+    def _examine(self, choice: Choice) -> CellReport | Remark:
+        with self._progress.task(choice.label) as finish:
+            try:
+                cell = self._examiner.report(choice)
+                self._examinations[choice] = self._examiner.examine(choice)
+            except (Obstacle, OSError) as error:
+                if choice.optional and isinstance(error, Uninstallable):
+                    return Remark(choice.lane, f"left out {' '.join(choice.wanted[0])}: {error}")
+                cell = self._obstructed(choice.lane, None, choice.setup, error, choice)
+            finish(cell)
+            return cell
+
+    def _obstructed(
+        self,
+        lane: str,
+        python: str | None,
+        setup: Setup | None,
+        error: Obstacle | OSError,
+        choice: Choice | None = None,
+    ) -> CellReport:
+        if isinstance(error, Conflict) and setup:
+            with contextlib.suppress(Trouble):
+                for requirement in setup.settings.with_:
+                    planning.check_exists(self._engine, "with", requirement)
+        verdict, status, problem = Verdict.INFRASTRUCTURE, Light.INCONCLUSIVE, str(error)
+        if isinstance(error, Uninstallable):
+            verdict = Verdict.UNINSTALLABLE
+            if error.only_for_tests:
+                problem = f"the test requirements cannot be installed: {error}"
+            # No user is given a release of the matrix that cannot be installed.
+            elif not (choice and choice.varied and not choice.as_users):
+                status = Light.RED
+        log = None
+        with contextlib.suppress(OSError):
+            path = self._engine.new_record() / "log.txt"
+            path.write_text(getattr(error, "details", str(error)), "utf-8", "replace")
+            log = str(path)
+        return CellReport(
+            lane=lane,
+            python=setup.python.version if setup else python or "",
+            verdict=verdict,
+            status=status,
+            subject=str(setup.subject) if setup else None,
+            upstreams=dict(choice.wanted) if choice else {},
+            problems=(problem,),
+            log=log,
+        )
+
+    def of(self, columns: list[Column]) -> tuple[Report, list[Examination]]:
+        examined: dict[Column, list[Future[CellReport | Remark]]] = {}
+        with self._engine.workers() as pool:
+            plans = {pool.submit(self._plan, column): column for column in columns}
+            for planned in as_completed(plans):
+                plan = planned.result()
+                choices = plan.choices if isinstance(plan, Plan) else []
+                self._progress.expect(len(choices))
+                for choice in choices[:1]:
+                    pool.submit(self._examiner.run_controls, choice)
+                examined[plans[planned]] = [
+                    pool.submit(self._examine, choice) for choice in choices
+                ]
+            for finished in as_completed(f for futures in examined.values() for f in futures):
+                finished.result()
+
+        cells, notes, problems = [], [], []
+        for future, column in plans.items():
+            plan = future.result()
+            if isinstance(plan, CellReport):
+                cells.append(plan)
+                continue
+            results = [result.result() for result in examined[column]]
+            cells += [result for result in results if isinstance(result, CellReport)]
+            notes += [Remark(column.lane, note) for note in plan.notes]
+            notes += [result for result in results if isinstance(result, Remark)]
+            problems += [Remark(column.lane, problem) for problem in plan.problems]
+        accounted = {entry.lane for entry in cells} | {entry.lane for entry in problems}
+        for column in columns:
+            if column.lane not in accounted and not column.optional:
+                problems.append(Remark(column.lane, "nothing was left to run"))
+        plans_made = (plan for future in plans if isinstance(plan := future.result(), Plan))
+        done = [e for plan in plans_made for c in plan.choices if (e := self._examinations.get(c))]
+        report = Report(
+            status=worst(
+                [*(cell.status for cell in cells), *(Light.INCONCLUSIVE for _ in problems)]
+            ),
+            started=self._engine.started,
+            as_of=self._engine.project.configuration.settings().as_of,
+            cells=_distinct(cells),
+            problems=tuple(dict.fromkeys(problems)),
+            notes=tuple(dict.fromkeys(notes)),
+            causes=merged(cause for examination in done for cause in examination.known),
+            runs=self._engine.runs,
+            folder=str(self._engine.records),
+        )
+        return report, done
+
+
+def _distinct(cells: list[CellReport]) -> tuple[CellReport, ...]:
+    """Two requests may lead to one cell, as when a matrix's floor is also its newest."""
+    rows: dict[object, CellReport] = {}
+    for cell in cells:
+        first = rows.setdefault(row := (cell.lane, cell.log or id(cell), *cell.upstreams), cell)
+        if first is not cell:
+            rows[row] = replace(
+                first,
+                status=worst([first.status, cell.status]),
+                notes=tuple(dict.fromkeys((*first.notes, *cell.notes))),
+                problems=tuple(dict.fromkeys((*first.problems, *cell.problems))),
+            )
+    return tuple(rows.values())

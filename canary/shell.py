@@ -1,0 +1,55 @@
+"""`canary shell`: a lane's environment, with a shell or a command in it."""
+
+import os
+from dataclasses import replace
+
+from packaging.requirements import Requirement
+
+from canary import engine as engines
+from canary.cell.cell import Cell
+from canary.engine import preferring_wheels
+from canary.errors import Conflict, UsageError
+from canary.lanes import planning
+from canary.lanes.requests import pinning, unbounded
+from canary.project.project import Project
+from canary.resolve.resolver import Request, name_of
+
+
+def _exact_version(requirement: Requirement) -> str | None:
+    exact = (s.version for s in requirement.specifier if s.operator == "==")
+    return next((version for version in exact if "*" not in version), None)
+
+
+def shell(project: Project, command: list[str]) -> int:
+    """With no command, the user's shell. The result is its exit status."""
+    [lane, *others] = project.configuration.settings().lanes
+    if others or lane == "live":
+        raise UsageError("shell opens one keyless lane, as in `canary shell latest`")
+    settings = project.configuration.settings(lane)
+    with engines.started(project) as engine:
+        setup = planning.set_up(engine, lane, next(iter(settings.python), None))
+        choices = planning.plan(engine, lane, setup).choices
+        if len(choices) != 1:
+            raise UsageError(
+                f"{lane} has {len(choices)} cells. Choose one: `canary shell --with NAME==VERSION`."
+            )
+        setup, request = choices[0].setup, choices[0].request
+        # A version given here wins over the lane's choice, and over the subject's bound.
+        wanted = [Requirement(text) for text in project.flags.get("with", ())]
+        pins = {name_of(str(r)): version for r in wanted if (version := _exact_version(r))}
+        request = pinning(setup, request, pins)
+        for requirement in (r for r in wanted if r.url):
+            lifted = (*request.lifted, *unbounded(setup, name_of(str(requirement))))
+            request = replace(request, lifted=lifted, direct=(*request.direct, str(requirement)))
+
+        def enter(request: Request) -> int:
+            cell = Cell(setup, engine.resolve(setup, request))
+            default = os.environ.get("SHELL") or os.environ.get("COMSPEC") or "sh"
+            return engine.runner.enter(cell, command or [default])
+
+        try:
+            return preferring_wheels(request, enter)[0]
+        except Conflict:
+            for requirement in wanted:
+                planning.check_exists(engine, "--with", str(requirement))
+            raise

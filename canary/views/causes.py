@@ -1,0 +1,63 @@
+"""Causes and remedies, in words."""
+
+from collections.abc import Iterator
+
+from packaging.version import Version
+
+from canary.report import Cause, Report
+from canary.words import counted, listed, shortened
+
+
+def _pins(versions: dict[str, str]) -> str:
+    return listed([" ".join(pin) for pin in versions.items()], 4)
+
+
+def headline(cause: Cause) -> str:
+    tests = counted(len(cause.tests), "test")
+    name = cause.package + (", which only the tests need," if cause.test_only else "")
+    good = cause.last_good + (" (yanked)" if cause.last_good in cause.yanked else "")
+    facts = [str(cause.released or ""), "yanked" if cause.first_bad in cause.yanked else ""]
+    bad = cause.first_bad + (f" ({', '.join(filter(None, facts))})" if any(facts) else "")
+    if cause.untested:
+        return f"a release of {name} between {good}, which works, and {bad} broke {tests}"
+    name = f"{cause.package} {bad}{name.removeprefix(cause.package)}"
+    if Version(cause.first_bad) < Version(cause.last_good):
+        return f"{name} fails {tests}; {good} is the next release up, and works"
+    return f"{name} broke {tests}; {good} is the last good release"
+
+
+def details(cause: Cause) -> Iterator[str]:
+    yield shortened(cause.error)
+    if cause.where:
+        yield f"at {cause.where}"
+    if cause.known:
+        yield f"known: {cause.known}"
+    if cause.untested:
+        yield f"could not be tested: {listed(list(cause.untested))}"
+    if cause.together_with:
+        yield f"only together with {_pins(cause.together_with)} or later"
+    if cause.moved_with:
+        yield f"it cannot move without {_pins(cause.moved_with)}"
+    for change in cause.changes:
+        yield f"from {change.version} the error is {shortened(change.error)}"
+    if cause.fixed_in:
+        yield f"fixed in {cause.fixed_in}"
+    elif cause.still_in:
+        yield (
+            "no later release fixes it"
+            if cause.still_in == cause.first_bad
+            else f"{cause.still_in} still fails"
+        )
+    yield from cause.links
+    if cause.reproduce:
+        yield f"reproduce: {cause.reproduce}"
+
+
+def conclusions(report: Report) -> Iterator[str]:
+    shared = {f.test for cell in report.cells for f in cell.failures if f.in_control}
+    if shared and report.causes:
+        verb = "fails" if len(shared) == 1 else "fail"
+        tests = counted(len(shared), "test")
+        yield f"{tests} already {verb} in the control: no upstream is to blame."
+    for requirements in dict.fromkeys(remedy.requirements for remedy in report.remedies):
+        yield f"These bounds were tried, and restore the control: {' '.join(requirements)}"
