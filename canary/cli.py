@@ -5,11 +5,12 @@ import io
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Sequence
 
 from canary.arguments import parse
 from canary.errors import Obstacle, UsageError
-from canary.words import inert
+from canary.words import inert, without_credentials
 
 INTERRUPTED = 130
 
@@ -20,11 +21,21 @@ def _stopping_cleanly() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def interrupt(*_: object) -> None:
+        # A second Ctrl-C would cut the clean-up short.
+        for number in handlers:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    for number in handlers:
+        signal.signal(number, interrupt)
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -37,11 +48,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
             return perform(verb, flags)
     except UsageError as error:
-        print(f"canary: {inert(str(error))}", file=sys.stderr)
+        print(f"canary: {inert(without_credentials(str(error)))}", file=sys.stderr)
         return 2
     except (Obstacle, OSError) as error:
-        print(f"canary: inconclusive: {inert(str(error))}", file=sys.stderr)
+        print(f"canary: inconclusive: {inert(without_credentials(str(error)))}", file=sys.stderr)
         return 3
     except KeyboardInterrupt:
         print("canary: interrupted", file=sys.stderr)
         return INTERRUPTED
+    except Exception:
+        # Python's own status for this is 1, which would read as red.
+        traceback.print_exc()
+        print("canary: inconclusive: this is a fault in compat-canary", file=sys.stderr)
+        return 3

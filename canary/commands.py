@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from canary.errors import UsageError
+from canary.files import withdraw
 from canary.project.project import Project, load
 from canary.report import Report
 from canary.run import run
@@ -12,8 +13,13 @@ from canary.views.progress import Progress
 
 
 def _project(flags: dict[str, Any]) -> Project:
+    if "json" in flags:
+        withdraw(Path(flags["json"]))
     project = load(Path(flags.pop("project", ".")), flags)
-    if "versions" in flags and "matrix" not in project.configuration.settings().lanes:
+    lanes = project.configuration.settings().lanes or ("latest",)
+    if "latest" not in lanes and any("@" in text for text in flags.get("upstream", ())):
+        raise UsageError("--upstream with a URL is for the latest lane: `canary run latest ...`")
+    if "versions" in flags and "matrix" not in lanes:
         raise UsageError("--versions chooses the releases of the matrix: `canary run matrix ...`")
     return project
 

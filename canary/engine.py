@@ -90,6 +90,7 @@ class Engine:
         self.subjects = Subjects(self.uv, self.resolver, skip=self._report)
         self.runner = Runner(Environments(self.uv, folder), self.processes, self.store, folder)
         self._slots = threading.Semaphore(self.jobs)
+        self._queue = threading.Lock()
         self._numbers = itertools.count(1)
         self._pythons: Once[Python] = Once()
         self._snapshots: Once[snapshot.Snapshot] = Once()
@@ -108,7 +109,7 @@ class Engine:
 
         def find() -> Python:
             if "/" in request or os.sep in request:
-                return pythons.describe(str(self.project.folder / Path(request).expanduser()))
+                return pythons.describe(str(self.project.folder / os.path.expanduser(request)))
             return pythons.find(request, self.uv)
 
         return self._pythons.get(request, find)
@@ -141,15 +142,19 @@ class Engine:
             found = requirements.for_tests(
                 tests, read_pyproject(tests), settings.groups, subject.name, extras
             )
+        direct = subject.dependencies(python)
+        # Compiled test requirements pin the upstreams too, whose versions the lane chooses.
+        found = tuple(requirements.unpinned(line, direct) for line in found)
         wanted = [*found, *settings.with_, *([] if settings.command else ["pytest"])]
         needed = [r for r in map(Requirement, wanted) if python.selects(r.marker)]
+        needed = [self.subjects.built(r, python, subject) for r in needed]
         # Test requirements may name the subject for its extras. They must not choose its version.
         own = [r for r in needed if canonicalize_name(r.name) == subject.name]
         test_extras = tuple(sorted({extra for r in own for extra in r.extras}))
         others = [str(r) for r in needed if r not in own]
         others += [f"{subject.name}[{','.join(test_extras)}]"] if test_extras else []
-        direct = (name for name, r in subject.dependencies(python).items() if not r.url)
-        upstreams = tuple(map(name_of, settings.upstream)) or tuple(sorted(direct))
+        indexed = (name for name, requirement in direct.items() if not requirement.url)
+        upstreams = tuple(map(name_of, settings.upstream)) or tuple(sorted(indexed))
         return Setup(subject, python, copy, settings, tuple(others), upstreams, test_extras, live)
 
     def resolve(self, setup: Setup, request: Request) -> Resolution:
@@ -181,14 +186,34 @@ class Engine:
             return as_users and matters and not error.only_for_tests
 
         trial, unbuilt = preferring_wheels(request, work, insist)
-        return replace(trial, unbuilt=unbuilt)
+        if refused := self._refused_by_python(trial):
+            request = replace(trial.request, constraints=(*trial.request.constraints, *refused))
+            trial = self.attempt(setup, request, as_users=as_users, resumable=resumable)
+        return replace(trial, unbuilt=(*unbuilt, *trial.unbuilt))
 
-    def run(self, cell: Cell, attempt: int = 0, *, resumable: bool = False) -> Outcome:
+    def _refused_by_python(self, trial: Trial) -> list[str]:
+        """Constraints against releases that pip would not have taken, unless they were named."""
+        named = {*trial.request.constraints, *trial.cell.setup.test_requirements}
+        packages = filter(None, map(trial.cell.resolution.package, trial.outcome.unsupported))
+        python, constraints = trial.cell.setup.python, []
+        for package in (p for p in packages if not p.url and p.pin not in named):
+            others = (str(r.version) for r in self.releases.of(package.name) if r.refuses(python))
+            constraints.append(
+                package.name + ",".join(f"!={v}" for v in (package.version, *others))
+            )
+        return constraints
+
+    def run(
+        self, cell: Cell, attempt: int = 0, *, resumable: bool = False, alone: bool = False
+    ) -> Outcome:
         """The outcome of a cell. Each further `attempt` is a run of its own, never a stored one.
 
         A `resumable` failure is stored too, until `forget_probes`, so that a search can go on.
+        With `alone`, no other cell runs meanwhile.
         """
-        return self._outcomes.get((cell.key, attempt), lambda: self._run(cell, attempt, resumable))
+        slots = self.jobs if alone else 1
+        key = (cell.key, attempt, slots)
+        return self._outcomes.get(key, lambda: self._run(cell, attempt, resumable, slots))
 
     def forget_probes(self) -> None:
         for key in self._failed_probes:
@@ -204,7 +229,7 @@ class Engine:
         """How often tests have been run."""
         return len(self._finished)
 
-    def _run(self, cell: Cell, attempt: int, resumable: bool) -> Outcome:
+    def _run(self, cell: Cell, attempt: int, resumable: bool, slots: int) -> Outcome:
         is_stored = cell.is_repeatable and not attempt
         outcome = None
         try:
@@ -213,7 +238,7 @@ class Engine:
             if is_stored and not cell.setup.settings.no_cache:
                 outcome = self.store.recall(cell.key, records, failed_too=resumable)
             if outcome is None:
-                with self._slots:
+                with self._occupying(slots):
                     outcome = self.runner.run(cell, records)
                 self._finished.append(cell.key)
         except OSError as error:
@@ -225,6 +250,14 @@ class Engine:
         elif not outcome.passed and not resumable:
             self.store.forget(cell.key)
         return outcome
+
+    @contextlib.contextmanager
+    def _occupying(self, slots: int) -> Iterator[None]:
+        with contextlib.ExitStack() as held:
+            with self._queue:
+                for _ in range(slots):
+                    held.enter_context(self._slots)
+            yield
 
     @contextlib.contextmanager
     def workers(self) -> Iterator[ThreadPoolExecutor]:

@@ -67,16 +67,20 @@ class Outcome:
     collected: tuple[str, ...] = ()
     tests: dict[str, Status] = field(default_factory=dict)
     failures: tuple[Failure, ...] = ()
-    # Why each test, or file of tests, was skipped.
+    # Why each test, or file of tests, was skipped or gave up with pytest.xfail().
     skips: dict[str, str] = field(default_factory=dict)
     # Why no test ran, where pytest said.
     refusal: str | None = None
+    # Failures that a pytest plugin ran again until they passed.
+    flaky: tuple[Failure, ...] = ()
     deprecations: tuple[Deprecation, ...] = ()
     blocked: tuple[str, ...] = ()
     installed: dict[str, str] = field(default_factory=dict)
     imported: tuple[Imported, ...] = ()
     # Signs that the tests met other code than the pins name.
     doubts: tuple[str, ...] = ()
+    # Installed packages that exclude this Python.
+    unsupported: tuple[str, ...] = ()
     seconds: float = 0.0
     # Holds log.txt and pins.txt.
     folder: str = ""

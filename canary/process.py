@@ -19,19 +19,29 @@ def _new_marker() -> str:
     return f"CANARY_CELL_{uuid.uuid4().hex.upper()}"
 
 
+def _dismiss(watcher: subprocess.Popen[bytes]) -> None:
+    assert watcher.stdin
+    watcher.stdin.close()
+
+
+def _kill_tree(process: subprocess.Popen[bytes]) -> None:
+    if process.returncode is None:
+        warden.end_processes(parent=process.pid)
+        process.kill()
+
+
 class Processes:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._running: dict[subprocess.Popen[bytes], Callable[[], None]] = {}
         self._stopping = False
 
     def stop(self) -> None:
         """End what is running and refuse to start more."""
         with self._lock:
             self._stopping = True
-            for process in self._running:
-                assert process.stdin
-                process.stdin.close()
+            for end in self._running.values():
+                end()
 
     @contextlib.contextmanager
     def limited_to(self, seconds: float) -> Iterator[None]:
@@ -58,6 +68,23 @@ class Processes:
             signal.signal(signal.SIGINT, previous)
         return status if status >= 0 else 128 - status
 
+    def capture(
+        self, command: Sequence[str], *, variables: Mapping[str, str], folder: Path, timeout: float
+    ) -> tuple[int | None, bytes]:
+        """Run a tool that leaves nothing behind, without the cost of a warden."""
+        with self._start(command, variables, folder, _kill_tree, subprocess.STDOUT) as process:
+            assert process.stdout
+            limit = threading.Timer(timeout, _kill_tree, [process])
+            limit.start()
+            try:
+                output, status = process.stdout.read(), process.wait()
+                timed_out = not limit.is_alive()
+            finally:
+                limit.cancel()
+        if self._stopping:
+            raise Interrupted
+        return None if timed_out else status, output
+
     def run(
         self,
         command: Sequence[str],
@@ -72,10 +99,10 @@ class Processes:
         `read` gets its output. The result is the exit status, or None after a time-out.
         """
         marker = _new_marker()
-        watched = [sys.executable, "-I", warden.__file__, str(timeout), marker, *command]
+        watched = [sys.executable, "-I", "-S", warden.__file__, str(timeout), marker, *command]
         with (
             ThreadPoolExecutor(1) as reader,
-            self._start(watched, {**variables, marker: "1"}, folder) as process,
+            self._start(watched, {**variables, marker: "1"}, folder, _dismiss) as process,
         ):
             assert process.stdout
             assert process.stderr
@@ -99,7 +126,12 @@ class Processes:
 
     @contextlib.contextmanager
     def _start(
-        self, command: list[str], variables: dict[str, str], folder: Path
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        folder: Path,
+        end: Callable[[subprocess.Popen[bytes]], None],
+        errors: int = subprocess.PIPE,
     ) -> Iterator[subprocess.Popen[bytes]]:
         with self._lock:
             if self._stopping:
@@ -110,19 +142,18 @@ class Processes:
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stderr=errors,
                 # Out of the terminal's reach: Ctrl-C must not end the one that cleans up.
                 start_new_session=True,
                 creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
-            self._running.add(process)
+            self._running[process] = lambda: end(process)
         with process:
             try:
                 yield process
             finally:
                 with self._lock:
-                    self._running.remove(process)
+                    del self._running[process]
                 # After Ctrl-C this is what ends the command.
-                assert process.stdin
-                process.stdin.close()
+                end(process)
                 process.wait()

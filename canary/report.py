@@ -1,16 +1,19 @@
 """The one report of a run, from which every view is drawn. docs/report.md describes its JSON."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from pathlib import Path
 
 import msgspec
 
 from canary import __version__
+from canary.errors import UsageError
 from canary.outcome import Deprecation, Failure, Imported, Kind, Status
 
 FORMAT = 1
+_STATUSES = dict(zip("F.sxX", Status, strict=True))
 
 
 class Light(StrEnum):
@@ -66,6 +69,8 @@ class CellReport:
     imported: tuple[Imported, ...] = ()
     control: str | None = None
     counts: dict[str, int] = field(default_factory=dict)
+    # A character for each of the report's `tests`. `Report.results` reads it.
+    results: str = ""
     failures: tuple[Failure, ...] = ()
     flaky: tuple[Failure, ...] = ()
     xpassed: tuple[str, ...] = ()
@@ -77,6 +82,8 @@ class CellReport:
     seconds: float = 0.0
     log: str | None = None
     pins: str | None = None
+    # The end of the log of a cell that is not green, for readers on another machine.
+    output: str | None = None
 
     @property
     def tally(self) -> str:
@@ -125,6 +132,8 @@ class Cause:
     reproduce: str | None = None
     pins: str | None = None
     known: str | None = None
+    # The changes in the package's API that the error points at.
+    api: tuple[str, ...] = ()
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -196,6 +205,35 @@ class Report:
     notes: tuple[Remark, ...] = ()
     runs: int = 0
     folder: str
+    # Each id once, as many cells run the same tests.
+    tests: tuple[str, ...] = ()
+
+    def results(self, cell: CellReport) -> dict[str, Status]:
+        letters = zip(self.tests, cell.results, strict=False)
+        return {test: _STATUSES[letter] for test, letter in letters if letter in _STATUSES}
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+
+def with_results(report: Report, results: Sequence[Mapping[str, Status]]) -> Report:
+    """`report` with each cell's result per test."""
+    tests = tuple(dict.fromkeys(test for of_cell in results for test in of_cell))
+    letters: dict[Status | None, str] = {status: letter for letter, status in _STATUSES.items()}
+    cells = (
+        replace(cell, results="".join(letters.get(of_cell.get(t), "-") for t in tests).rstrip("-"))
+        for cell, of_cell in zip(report.cells, results, strict=True)
+    )
+    return replace(report, cells=tuple(cells), tests=tests)
+
+
+def load(path: Path) -> Report:
+    try:
+        content = path.read_bytes()
+        if (found := msgspec.json.decode(content, type=dict).get("format")) != FORMAT:
+            raise UsageError(f"{path} has format {found}, and this release reads {FORMAT}")
+        return msgspec.json.decode(content, type=Report)
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{path} is not a whole report: {error}") from None

@@ -20,7 +20,11 @@ def _columns(project: Project) -> Iterator[Column]:
         settings = project.configuration.settings(lane)
         project.subject(settings)
         for python in settings.python or [None]:
-            yield Column(lane, python, optional=not asked and lane == "pinned")
+            yield Column(
+                lane,
+                python,
+                optional=lane == "pinned" and not asked and "lock" not in project.flags,
+            )
 
 
 @contextlib.contextmanager

@@ -11,9 +11,10 @@ from pathlib import Path, PurePosixPath
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
-from canary.errors import Conflict, Uninstallable, UsageError, WrongPython, suggest
+from canary.errors import Conflict, Trouble, Uninstallable, UsageError, WrongPython, suggest
 from canary.once import Once
 from canary.project import git, snapshot
+from canary.project.requirements import UNNAMED, local_folder
 from canary.project.settings import Settings
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Request, Resolver
@@ -111,6 +112,19 @@ class Subjects:
         chosen = subject.offered_extras if settings.all_extras else extras
         return replace(subject, extras=tuple(sorted(chosen)))
 
+    def built(self, requirement: Requirement, python: Python, subject: Subject) -> Requirement:
+        """A requirement on a folder as one on its wheel. uv would build in the folder itself."""
+        folder = local_folder(requirement.url)
+        if folder is None and requirement.name != UNNAMED:
+            return requirement
+        extras = f"[{','.join(requirement.extras)}]"
+        if folder and folder == subject.folder:
+            return Requirement(subject.name + extras)
+        url = self.wheel(folder, python).as_uri() if folder else requirement.url or ""
+        if not url.endswith(".whl"):
+            raise UsageError(f"the requirement {url} is neither a wheel nor a folder")
+        return Requirement(f"{url.rpartition('/')[2].partition('-')[0]}{extras} @ {url}")
+
     def wheel(self, folder: Path, python: Python, include: tuple[str, ...] = ()) -> Path:
         """A wheel of `folder`. A pure one is built once for all interpreters."""
 
@@ -139,6 +153,10 @@ class Subjects:
                 *("--out-dir", work / "dist", work / "source" / inner),
             )
         except Uninstallable as error:
+            if refusal := git.refusal(folder):
+                raise Trouble(
+                    f"{folder} does not build, perhaps as {refusal}", error.details
+                ) from None
             cause = str(error).partition(" does not build: ")[2] or str(error)
             raise Uninstallable(f"{folder} does not build: {cause}", error.details) from None
         return next((work / "dist").glob("*.whl"))

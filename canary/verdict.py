@@ -51,7 +51,7 @@ def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterat
     for test, status in control.tests.items():
         if status not in _RAN or any(_matches(test, pattern) for pattern in may_skip):
             continue
-        if outcome.tests.get(test) is not Status.SKIPPED:
+        if test not in outcome.skips:
             is_renamed = now[_function(test)] >= before[_function(test)]
             if test in collected or is_renamed or _covering(failures, test) is not None:
                 continue
@@ -85,10 +85,11 @@ def failures_of(outcome: Outcome, control: Outcome | None, settings: Settings) -
         if test in control.tests:
             status = control.tests[test]
             return status is Status.FAILED if status in _RAN else None
-        if _covering(theirs, test):
+        if test in theirs:
             return True
         # A file or the session had no failure there; a test that did not run there tells nothing.
-        return None if test in outcome.tests else False
+        is_unreached = _covering(theirs, test) is not None
+        return None if test in outcome.tests or is_unreached else False
 
     failures = [replace(f, in_control=in_control(f.test)) for f in outcome.failures]
     failures += _lost(outcome, control, settings.may_skip)
@@ -113,6 +114,8 @@ def judge(attempts: Sequence[Outcome], control: Outcome | None, settings: Settin
     if first.doubts:
         return Judgement(Verdict.UNPROVEN, first)
     failures = failures_of(first, control, settings)
+    if not failures and first.flaky:
+        return Judgement(Verdict.FLAKY, first, flaky=first.flaky)
     if not failures:
         return Judgement(Verdict.PASSED if first.ran_tests else Verdict.NOTHING_RAN, first)
 
@@ -140,7 +143,7 @@ def regressions(
     failures: Sequence[Failure], outcome: Outcome, control: Outcome
 ) -> dict[str, Failure]:
     """The tests that pass in the control and fail here, each with its own failure or its file's."""
-    new = {failure.test: failure for failure in reversed(failures) if not failure.in_control}
+    new = {failure.test: failure for failure in reversed(failures) if failure.in_control is False}
     found = {}
     for test, status in control.tests.items():
         failure = new.get(test) if test in outcome.tests else _covering(new, test)

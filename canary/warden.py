@@ -1,6 +1,6 @@
 """Run one command, then end every process that it started.
 
-Usage: python -I warden.py TIMEOUT MARKER COMMAND...
+Usage: python -I -S warden.py TIMEOUT MARKER COMMAND...
 
 This is a process of its own for two reasons. On Linux it adopts the command's orphans, so a
 detached server stays its descendant. And it outlives the tool: when standard input closes, for
@@ -22,6 +22,10 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 def end_processes(*, parent: int | None = None, marker: str | None = None) -> None:
     """End the descendants of `parent`, and all that have the variable `marker` set."""
+    if sys.flags.no_site:
+        import site
+
+        site.main()
     import psutil  # Slow to import, and most commands leave nothing behind.
 
     def is_alive(process: psutil.Process) -> bool:

@@ -12,6 +12,10 @@ def inert(text: str) -> str:
     return re.sub(r"^(\s*):(?=:)", r"\1\\:", text).replace("##[", "##\\[")
 
 
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)(?!git@)[^/\s]+@", "***@", text)
+
+
 def shortened(text: str, most: int = 160) -> str:
     return text if len(text) <= most else f"{text[: most - 4].rstrip()} ..."
 

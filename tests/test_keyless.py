@@ -180,3 +180,11 @@ def test_keys_meet_only_locked_green_or_week_old_code(live, index):
     result = live.run("live", "--with", "helper", *QUICKLY)
 
     assert result.cell["packages"] == {"app": "1.0", "dep": "1.0", "helper": "1.0"}
+
+
+def test_a_proxy_does_not_reach_a_keyless_cell(app, monkeypatch):
+    monkeypatch.setenv("http_proxy", "http://me:password@127.0.0.1:9")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    app.configure('allow-hosts = ["other.localhost"]')
+
+    assert app.run("fresh", "--", "sh", "-c", 'test -z "$http_proxy"').code == 0

@@ -221,3 +221,19 @@ def test_published_without_a_tag_takes_the_smoke_script_or_cannot_tell(app, inde
 
     assert [never_published.code, no_tests.code, smoked.code] == [3, 3, 1]
     assert smoked.errors == {"(command)": "TypeError: the answer has moved"}
+
+
+def test_fresh_obeys_an_upper_bound_on_python_as_pip_does(app, index):
+    index.add("dep", "1.5", BROKEN)
+    index.add("dep", "2.0", GOOD, python=f">=3.8,<{THIS_PYTHON}")
+
+    result = app.run("fresh", *QUICKLY)
+
+    assert (result.code, result.versions()) == (1, ["1.5"])
+
+
+def test_a_compiled_list_of_test_requirements_does_not_pin_the_upstreams(app, index):
+    index.add("dep", "2.0", GOOD)
+    app.write({"requirements-test.txt": "dep==1.0"})
+
+    assert app.run("fresh").versions() == ["2.0"]

@@ -91,3 +91,12 @@ def test_a_lock_for_another_release_of_the_subject_does_not_count(app, index):
     assert (result.code, [cell["lane"] for cell in result.cells]) == (0, ["fresh", "latest"])
     assert "requirements.lock is for app 1.0, not for app 0.9" in result.output
     assert result.cells[0]["control"] == "as of 2020-01-01"
+
+
+def test_a_lock_for_another_index_is_not_installed_from_this_one(app, index):
+    app.lock(f"--index-url {index.url}/private", "dep==1.0")
+    other = app.run("--lock", app.folder / "requirements.lock", *QUICKLY)
+    app.lock(f"--index-url {index.url}", "dep==1.0")
+
+    assert (other.code, app.run("pinned", *QUICKLY).code) == (3, 0)
+    assert "is for the index" in other.output

@@ -26,6 +26,9 @@ from support.library import QUICKLY
         ("matrix --versions 9.9", "no release of dep matches '==9.9'. It has 1.0."),
         ("fresh --versions 1.0", "canary run matrix"),
         ("pinned --lock nothing.txt", "nothing.txt does not exist"),
+        ("--subject ~nobody-at-all/x", "holds no package to build"),
+        ("fresh --upstream dep@git+file:///x", "is for the latest lane"),
+        ("--with git+https://me:password@localhost/x", "https://***@localhost/x"),
         ("-- -k fast", "Options for pytest go in pytest-args"),
     ],
 )
@@ -51,16 +54,21 @@ def test_a_wrong_call(app, arguments, message):
         ('groups = ["qa"]', "no dependency group 'qa'"),
         ('include = ["../secrets"]', "must be a path inside the project"),
         ('env = ["KEY"]\nsecrets = ["KEY"]', "env would pass the secret KEY to the pinned lane"),
+        ('include = ["data/**.json"]', "** must stand alone"),
+        ('allow-hosts = ["http://localhost:80"]', "without scheme or port"),
+        ('[tool.canary.latest]\nversions = "1"', "belongs under [tool.canary.matrix]"),
+        ('known = [{ package = "dep" }]', "expected entries such as"),
         ("timeout = ", "is not valid TOML"),
     ],
 )
 def test_a_wrong_setting(app, settings, message):
     app.declare(extras={"fast": []})
     app.configure(settings)
+    app.report.write_text('{"status": "green"}')
 
     result = app.run("fresh")
 
-    assert result.code == 2
+    assert (result.code, result.report) == (2, None)
     assert message in result.output
 
 
@@ -68,6 +76,8 @@ def test_a_wrong_setting(app, settings, message):
     ("content", "message"),
     [
         (b"dep>=1", "does not pin 'dep>=1'"),
+        (b"dep===abc", "does not pin"),
+        (b"dep==1.0\nDep==2.0", "pins dep twice"),
         (b"dep 1.0", "'dep 1.0' is not a requirement"),
         (b"-r requirements.lock", "includes itself"),
         ("dep==1.0".encode("utf-16"), "is not UTF-8 text"),

@@ -4,11 +4,11 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
 import pytest
+from support.waiting import eventually
 
 # A server that detaches twice, forgets its environment and ignores a polite request.
 DAEMON = """
@@ -28,13 +28,6 @@ DAEMON = """
     os.read(ready, 1)
     time.sleep(float(sys.argv[2]))
 """
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture

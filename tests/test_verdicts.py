@@ -142,7 +142,9 @@ def test_a_failure_that_the_control_shares_is_red_and_nobodys_fault(locked, inde
 
     shared = {failure["test"]: failure["in_control"] for failure in result.cell["failures"]}
     assert shared == {"tests/test_app.py::test_answer": False, "tests/test_app.py::test_own": True}
-    assert "already failing in the control (the lock): no upstream is to blame" in result.output
+    assert (
+        "already failing in the control (the lock): no later release is to blame" in result.output
+    )
 
 
 def test_the_control_is_the_last_green_else_the_lock_else_the_commits_date(app, index):
@@ -291,3 +293,48 @@ def test_what_a_test_prints_stays_text(app):
     assert result.code == 1
     assert r"Exception: \x1b[2J[bold]" in result.output
     assert not any(command in result.output for command in ("\x1b", "##[", "\n::"))
+
+
+def test_last_green_pins_do_not_hide_a_test_that_runs_under_the_lock(app, index):
+    index.add("dep", "2.0", GOOD)
+    app.tests(f"""{TESTS_ANSWER}\nimport dep, pytest
+def test_old():
+    if dep.__version__ != "1.0": pytest.xfail("moved")""")
+    assert app.run("fresh").code == 0
+    app.lock("dep==1.0")
+
+    result = app.run("fresh")
+
+    assert result.errors == {"tests/test_app.py::test_old": "skipped: xfail: moved"}
+
+
+def test_an_xfail_that_passes_does_not_explain_a_failing_status(app):
+    app.write({"tests/conftest.py": "def pytest_sessionfinish(session): session.exitstatus = 1"})
+    app.tests("import pytest\n@pytest.mark.xfail(strict=True)\n" + PASSES)
+    app.configure("retries = 0")
+
+    assert app.run("fresh").code == 1
+
+
+def test_plugins_that_rerun_tests_or_gate_on_coverage(app, index):
+    for plugin in ("pytest-cov", "pytest-rerunfailures"):
+        index.add_installed(plugin)
+    app.configure('with = ["pytest-cov", "pytest-rerunfailures"]')
+    app.write({"pytest.ini": "[pytest]\naddopts = --cov=. --cov-fail-under=100 --reruns 1"})
+    app.tests("import app\nseen = []\ndef test_a(): assert seen or seen.append(1)")
+
+    result = app.run("fresh")
+
+    assert (result.code, result.verdicts) == (0, ["flaky"])
+
+
+def test_cells_that_fight_over_a_file_do_not_make_a_release_look_broken(app, index, tmp_path):
+    index.add("dep", "2.0", GOOD)
+    index.add("dep", "3.0", GOOD)
+    exclusive = f"mkdir {tmp_path}/busy && sleep .4 && rmdir {tmp_path}/busy"
+
+    assert app.run("matrix", "--jobs", 3, "--", "sh", "-c", exclusive).code == 0
+
+
+def test_a_date_before_any_release_is_not_red(app):
+    assert app.run("fresh", "--as-of", "2010-01-01", *QUICKLY).code == 3

@@ -190,3 +190,41 @@ def test_nothing_of_one_cell_reaches_the_next(app, index):
     result = app.run("matrix", "--upstream", "dep", "--jobs", "1", "--", "python", "meddle.py")
 
     assert result.verdicts == ["passed"] * 3
+
+
+@pytest.mark.parametrize("module", ["app.test.client", "app.t_test", "examples.demo"])
+def test_a_missing_module_is_missed_even_if_its_name_sounds_like_a_test(app, module):
+    app.write({"app/__init__.py": f"import {module}", f"{module.replace('.', '/')}.py": ""})
+    app.declare(omit=["*test*"])
+
+    assert app.run("fresh", "--", "python", "-c", "import app").code == 1
+
+
+def test_a_package_that_only_the_tests_bring_does_not_save_the_subject(app, index):
+    index.add("stowaway", "1.0")
+    index.add("dep", "1.1", GOOD, requires=["stowaway"])
+    index.add("dep", "2.0", GOOD)
+    app.write(
+        {"app/__init__.py": "from . import core\n" + USES_DEP, "app/core.py": "import stowaway"}
+    )
+    app.lock("dep==1.1", "stowaway==1.0")
+    app.blames = True
+
+    result = app.run("pinned", "fresh", "--with", "stowaway", *QUICKLY)
+
+    assert result.verdicts == ["passed", "failed"]
+    assert result.cells[1]["failures"][0]["where"] == "app/core.py:1"
+    assert [cause["first_bad"] for cause in result.report["causes"]] == ["2.0"]
+
+
+def test_a_requirement_on_a_folder_is_not_built_in_it(app):
+    tree = {**packages.source_tree("plug", "1.0"), "plug/__init__.py": ""}
+    app.write({f"plugins/{name}": text for name, text in tree.items()})
+    app.write({"requirements-test.txt": "-e .\n-e ./plugins"})
+    app.tests("import plug\n" + TESTS_ANSWER)
+    before = app.contents()
+
+    result = app.run("fresh", "--subject", f"app @ {app.folder.as_uri()}")
+
+    assert result.code == 0
+    assert app.contents() == before

@@ -35,6 +35,11 @@ def _suspects(failure: Failure, installed: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*named, *failure.packages[:3]]))
 
 
+def _gist(failure: Failure) -> str:
+    """Without the exception's class, which upstreams rename while the failure stays the same."""
+    return signature(re.sub(r"^\w+: ", "", failure.error))
+
+
 def _identity(pins: Mapping[str, str]) -> frozenset[tuple[str, str]]:
     return frozenset(pins.items())
 
@@ -61,7 +66,7 @@ class Answers:
             return None
         probe = Probe(pins)
         if isinstance(answer, Failure):
-            probe = Probe(pins, signature(answer.error), _suspects(answer, pins))
+            probe = Probe(pins, _gist(answer), _suspects(answer, pins))
         self._trials[key], self.history[key] = trial, probe
         return probe
 

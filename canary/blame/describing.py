@@ -21,6 +21,7 @@ from canary.resolve.resolver import exactly
 from canary.search.culprits import Culprit, Move
 from canary.search.narrowing import narrow
 from canary.search.releases import Boundary
+from canary.words import without_credentials
 
 _LINK_LABELS = ("change|release|history|news", "repo|source|code|github", "home")
 
@@ -86,7 +87,8 @@ def _reproduction(engine: Engine, lab: Laboratory, lane: str, pins: Mapping[str,
     ):
         words += ["--with", requirement]
     test = [] if lab.test in (SESSION, COMMAND) or not setup.selection else [lab.test]
-    return shlex.join([*words, "--", *(settings.command or ["pytest", *test])])
+    command = settings.command or ["pytest", *test]
+    return without_credentials(shlex.join([*words, "--", *command]))
 
 
 def _nearby(folder: Path) -> str:

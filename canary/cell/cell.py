@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import platform
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from canary.project.snapshot import Snapshot
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Resolution
 from canary.subject import Subject
-from canary.variables import NETWORK, SYSTEM, inherited
+from canary.variables import CERTIFICATES, NETWORK, SYSTEM, inherited
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,16 @@ class Setup:
         return {name: os.environ[name] for name in names if os.environ.get(name, "").strip()}
 
     @property
+    def hidden(self) -> list[str]:
+        """The secrets, and the passwords in addresses such as a proxy's."""
+        passwords = re.findall(r"://[^/\s:@]*:([^/\s]+)@", " ".join(self.variables.values()))
+        return [*self.secrets.values(), *passwords]
+
+    @property
     def variables(self) -> dict[str, str]:
         """What the tests get from outside the cell."""
-        has_network = self.live or self.settings.allow_hosts
+        # A proxy on loopback would take a keyless cell anywhere.
+        network = NETWORK if self.live else CERTIFICATES if self.settings.allow_hosts else ()
         named = ((n, os.environ.get(n) if v is None else v) for n, v in self.settings.env)
         return {
             # With the same hashes, a rerun meets sets and parameters in the same order.
@@ -55,7 +63,7 @@ class Setup:
             "PYTHONFAULTHANDLER": "1",
             # Without it, AWS's SDKs ask the machine that they run on for its credentials.
             "AWS_EC2_METADATA_DISABLED": "true",
-            **inherited((*SYSTEM, *NETWORK) if has_network else SYSTEM),
+            **inherited((*SYSTEM, *network)),
             **{name: value for name, value in named if value is not None},
             **self.secrets,
         }
@@ -81,7 +89,13 @@ class Cell:
         setup, settings = self.setup, self.setup.settings
         ingredients = (
             (_tool(), platform.platform(), setup.python, setup.project.digest),
-            (setup.subject.name, setup.subject.digest, setup.watched, setup.live),
+            (
+                setup.subject.name,
+                setup.subject.digest,
+                setup.subject.extras,
+                setup.watched,
+                setup.live,
+            ),
             [p for p in self.resolution.packages if p.name != setup.subject.name],
             (settings.command, settings.pytest_args, settings.allow_hosts, settings.timeout),
             (sorted(setup.variables.items()), self.order, setup.selection),

@@ -12,6 +12,8 @@ import os
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from email.message import Message
+from email.parser import BytesHeaderParser
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -53,7 +55,15 @@ class Environment:
 
     def versions(self) -> dict[str, str]:
         """What is installed right now."""
-        return {name: version for name, version, _ in self._metadata()}
+        return {name: version for name, version, _ in self._dist_infos()}
+
+    def metadata(self) -> dict[str, Message]:
+        parser = BytesHeaderParser()
+        paths = {name: folder / "METADATA" for name, _, folder in self._dist_infos()}
+        return {
+            name: parser.parsebytes(path.read_bytes().partition(b"\n\n")[0])
+            for name, path in paths.items()
+        }
 
     def files(self, name: str) -> list[str]:
         """A package's files as they were installed, relative to site-packages."""
@@ -89,14 +99,14 @@ class Environment:
         )
         self.packages = frozenset(resolution.packages)
         self._installed = _stamps(str(self.folder), {})
-        for name, _, metadata in self._metadata():
+        for name, _, metadata in self._dist_infos():
             if name not in self._files and (metadata / "RECORD").is_file():
                 with (metadata / "RECORD").open(encoding="utf-8", newline="") as record:
                     rows = filter(None, csv.reader(record))
                     paths = (os.path.normpath(f"{self.site}/{row[0]}") for row in rows)
                     self._files[name] = [path for path in paths if path in self._installed]
 
-    def _metadata(self) -> Iterator[tuple[str, str, Path]]:
+    def _dist_infos(self) -> Iterator[tuple[str, str, Path]]:
         for path in self.site.glob("*.dist-info"):
             name, _, version = path.stem.rpartition("-")
             yield canonicalize_name(name), version, path

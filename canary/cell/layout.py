@@ -5,20 +5,15 @@ installed package takes its place: tests inside the package, doctests and paths 
 settings all keep working, on the wheel's files.
 """
 
-import ast
-import contextlib
-import re
 import shutil
 import sys
-import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from canary.cell.imports import TEST_FILE, Import, essential, mentioning
 from canary.project.snapshot import Snapshot
 from canary.subject import NOT_THE_LIBRARY, Subject, module_name
-
-_TEST_FILE = re.compile(r"(^|/)(tests?/.*|test_[^/]*\.py|[^/]*_test\.py|tests\.py|conftest\.py)$")
 
 
 @dataclass(frozen=True)
@@ -30,6 +25,7 @@ class Layout:
     sources: dict[str, str]
     # The tests inside the package: their place in site-packages, and in the project.
     inner_tests: dict[str, str]
+    essential_imports: dict[str, Import]
 
     def create(self, folder: Path, site: Path) -> None:
         folder.mkdir(mode=0o700)
@@ -54,24 +50,6 @@ def _link(link: Path, target: Path) -> None:
         _winapi.CreateJunction(str(target), str(link))
     else:
         link.hardlink_to(target)
-
-
-def _is_imported(name: str, subject: Subject) -> bool:
-    """Whether the library's own code has an import statement for the top-level `name`."""
-    for file in subject.files:
-        if not file.endswith(".py") or _TEST_FILE.search(file):
-            continue
-        source = (subject.unpacked / file).read_bytes()
-        if not re.search(rb"\b(import|from)\b[^\n]*\b%b\b" % re.escape(name.encode()), source):
-            continue
-        with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-            for node in ast.walk(ast.parse(source)):
-                modules = [alias.name for alias in node.names] if type(node) is ast.Import else []
-                if isinstance(node, ast.ImportFrom) and not node.level:
-                    modules = [node.module or ""]
-                if any(module.partition(".")[0] == name for module in modules):
-                    return True
-    return False
 
 
 def _home(entry: str, modules: set[str], files: set[str]) -> str | None:
@@ -106,14 +84,38 @@ def _unshipped(snapshot: Snapshot, subject: Subject, homes: set[str]) -> set[str
             if file.startswith(home) and module_name(PurePosixPath(file).name):
                 entry = file.removeprefix(home).partition("/")[0]
                 entries[module_name(entry) or entry].add((home, entry))
-    own_name = subject.name.replace("-", "_")
     is_src_layout = "src/__init__.py" not in snapshot.files and subject.folder is not None
+
+    def is_library(name: str, home: str) -> bool:
+        is_usually_not = name in NOT_THE_LIBRARY or "test" in name
+        return (
+            name == subject.name.replace("-", "_")
+            or (home == "src/" and is_src_layout and not is_usually_not)
+            or any(
+                found.module == name and (found.is_certain or not is_usually_not)
+                for found in mentioning(subject, name)
+            )
+        )
+
     return {
         home + entry
         for name, places in entries.items()
-        if name not in subject.top_level | NOT_THE_LIBRARY | sys.stdlib_module_names
+        if name.isidentifier() and name not in subject.top_level | sys.stdlib_module_names
         for home, entry in places
-        if name == own_name or (home == "src/" and is_src_layout) or _is_imported(name, subject)
+        if is_library(name, home)
+    }
+
+
+def _without_library(inner_tests: dict[str, str], subject: Subject) -> dict[str, str]:
+    """What the library imports is no test, whatever its name, and has to come from the wheel."""
+    if inner_tests.keys() <= set(subject.files):
+        return inner_tests
+    imported = {i.module.replace(".", "/") for i in mentioning(subject, "test") if i.is_certain}
+    folders = tuple(f"{stem}/" for stem in imported if TEST_FILE.search(f"{stem}/"))
+    return {
+        inner: file
+        for inner, file in inner_tests.items()
+        if inner.removesuffix(".py") not in imported and not inner.startswith(folders)
     }
 
 
@@ -128,8 +130,10 @@ def plan(snapshot: Snapshot, subject: Subject) -> Layout:
         )
         if entry:
             inner = entry + file.removeprefix(sources[entry])
-            if _TEST_FILE.search(inner) and "/" in inner:
+            if TEST_FILE.search(inner) and "/" in inner:
                 inner_tests[inner] = file
-        elif _TEST_FILE.search(file) or not f"{file}/".startswith(unshipped):
+        elif TEST_FILE.search(file) or not f"{file}/".startswith(unshipped):
             kept.append(file)
-    return Layout(snapshot, tuple(kept), sources, inner_tests)
+    return Layout(
+        snapshot, tuple(kept), sources, _without_library(inner_tests, subject), essential(subject)
+    )

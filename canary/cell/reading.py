@@ -8,6 +8,7 @@ import signal
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +29,8 @@ class Scene:
     site: Path
     subject: str
     installed: Mapping[str, str]
-    # The package behind each top-level entry of site-packages.
-    owners: Mapping[str, str]
+    # Each package's top-level entries in site-packages.
+    entries: Mapping[str, set[str]]
     # Where the subject's entries lie in the project.
     sources: Mapping[str, str]
     # The upstreams' and the subject's import names, with their packages.
@@ -46,7 +47,13 @@ class Scene:
 
     def owner(self, file: str) -> str | None:
         inside = file.removeprefix(f"{self.site}{os.sep}")
-        return self.owners.get(inside.partition(os.sep)[0]) if inside != file else None
+        return self._owners.get(inside.partition(os.sep)[0]) if inside != file else None
+
+    @cached_property
+    def _owners(self) -> dict[str, str]:
+        # The subject comes last, so that it owns a folder that it shares with another package.
+        names = sorted(self.entries, key=lambda name: name == self.subject)
+        return {entry: name for name in names for entry in self.entries[name]}
 
     def where(self, frames: Frames, project_frames: int | None = None) -> str | None:
         """The subject's innermost line, else the project's among the innermost `project_frames`."""
@@ -121,9 +128,15 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
     tests: dict[str, Status] = {}
     failures: dict[str, Failure] = {}
     skips: dict[str, str] = {}
+    rerun: dict[str, Failure] = {}
     for event in events:
-        test, status = scene.clean(event["test"]) or SESSION, Status(event["status"])
-        error = event.get("error", "")
+        test, error = scene.clean(event["test"]) or SESSION, event.get("error", "")
+        if event["status"] not in tuple(Status):  # A plugin is about to run it again.
+            rerun.setdefault(test, scene.failure(test, error, event.get("frames", ())))
+            continue
+        status = Status(event["status"])
+        if status is Status.XFAILED and error:
+            skips[test] = scene.clean(error)
         if status is Status.SKIPPED:
             error = re.sub(r"^Skipped: ", "", error)
             missing = re.match(r"could not import '([\w.]+)'", error)
@@ -137,7 +150,8 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
             failures[test] = scene.failure(test, error, event.get("frames", ()), kind)
         if event["phase"] not in ("collect", "session"):
             tests[test] = Status.FAILED if test in failures else status
-    return Outcome(tests=tests, failures=tuple(failures.values()), skips=skips)
+    flaky = tuple(failure for test, failure in rerun.items() if tests.get(test) is Status.PASSED)
+    return Outcome(tests=tests, failures=tuple(failures.values()), skips=skips, flaky=flaky)
 
 
 def _pytest(
@@ -168,14 +182,17 @@ def _pytest(
     elif unreached and not finished["only_collected"]:
         error = f"pytest stopped before {unreached} of {len(collected)} tests"
         ending = scene.failure(SESSION, error, kind=Kind.CRASH)
-    elif status not in (0, 5) and not (status == 1 and results.count(Status.XPASSED)):
-        error = error or f"no test failed, but pytest exited with status {status}"
+    elif status not in (0, 5):
+        complaint = "".join(
+            f": {line}" for line in re.findall(r"(?m)^(?:FAIL|ERROR)\b.*", log)[-1:]
+        )
+        error = error or f"no test failed, but pytest exited with status {status}{complaint}"
         ending = scene.failure(SESSION, error, frames)
 
     if ending and ending.test != SESSION:
         tests = {**tests, ending.test: Status.FAILED}
     failures = (*failures, ending) if ending else failures
-    return Outcome(collected, tests, failures, results.skips, refusal)
+    return replace(results, collected=collected, tests=tests, failures=failures, refusal=refusal)
 
 
 def _testimony(

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from canary import scratch
-from canary.cell import layout, log, reading
+from canary.cell import installed, layout, log, reading
 from canary.cell.cell import Cell, Setup
 from canary.cell.environments import Environment, Environments
 from canary.cell.masking import Mask
@@ -78,6 +78,10 @@ class Runner:
         self._store = store
         self._folder = folder
         self._layouts: Once[layout.Layout] = Once()
+        # One copy for all cells, so that it is compiled once.
+        self._probe = folder / "probe"
+        source, ignored = Path(__file__).with_name("probe"), shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, self._probe / _PROBE, ignore=ignored)
 
     @contextlib.contextmanager
     def _opened(self, cell: Cell) -> Iterator[tuple[Environment, reading.Scene]]:
@@ -94,8 +98,18 @@ class Runner:
         """Run `cell`, and leave its log in `records`."""
         started = time.monotonic()
         with self._opened(cell) as (environment, scene):
+            metadata, essential = environment.metadata(), self._layout(cell.setup).essential_imports
             outcome = self._run(cell.setup, environment, scene, records / "log.txt")
-        return replace(outcome, seconds=round(time.monotonic() - started, 2), folder=str(records))
+        return replace(
+            outcome,
+            failures=(
+                *outcome.failures,
+                *installed.undeclared(cell.setup, scene, essential, metadata),
+            ),
+            unsupported=installed.unsupported(metadata, cell.setup.python),
+            seconds=round(time.monotonic() - started, 2),
+            folder=str(records),
+        )
 
     def enter(self, cell: Cell, command: list[str]) -> int:
         """Run `command` in the cell, on the user's terminal."""
@@ -131,38 +145,37 @@ class Runner:
             installed_now=environment.versions(),
         )
 
+    def _layout(self, setup: Setup) -> layout.Layout:
+        key = (setup.project.folder, setup.subject.digest)
+        return self._layouts.get(key, lambda: layout.plan(setup.project, setup.subject))
+
     def _prepare(self, setup: Setup, environment: Environment, folder: Path) -> reading.Scene:
         subject = setup.subject
-        planned = self._layouts.get(
-            (setup.project.folder, subject.digest), lambda: layout.plan(setup.project, subject)
-        )
+        planned = self._layout(setup)
         planned.create(folder / "project", environment.site)
         (folder / "home").mkdir(mode=0o700)
         (folder / "tmp").mkdir(mode=0o711)
         (folder / "events").touch(mode=0o600)
-        installed = environment.versions()
-        files = {name: environment.files(name) for name in installed}
-        # The subject comes last, so that it owns a folder that it shares with another package.
-        names = sorted(installed, key=lambda name: name == subject.name)
+        versions = environment.versions()
+        files = {name: environment.files(name) for name in versions}
         return reading.Scene(
             cell=folder,
             project=folder / "project",
             environment=environment.folder,
             site=environment.site,
             subject=subject.name,
-            installed=installed,
-            owners={file.partition("/")[0]: name for name in names for file in files[name]},
+            installed=versions,
+            entries={name: {file.partition("/")[0] for file in files[name]} for name in files},
             sources=planned.sources,
             watched={
                 root: name for name in setup.watched for root in import_roots(files.get(name, ()))
             },
-            mask=Mask(setup.secrets.values()),
+            mask=Mask(setup.hidden),
         )
 
     def _install_probe(self, cell: Cell, scene: reading.Scene) -> None:
         setup, probe, order = cell.setup, scene.cell / "probe", scene.cell / "order"
-        source = Path(__file__).with_name("probe")
-        shutil.copytree(source, probe / _PROBE, ignore=shutil.ignore_patterns("__pycache__"))
+        probe.mkdir()
         order.write_text("\0".join(setup.selection or cell.order), encoding="utf-8")
         own = (scene.project, *(scene.site / name for name in setup.subject.top_level))
         settings = {
@@ -181,11 +194,12 @@ class Runner:
             # Code that meets a key is never read from where keyless cells write.
             "bytecode": None if setup.live else str(self._store.bytecode(setup.python.build)),
         }
-        start = f"import {_PROBE}; {_PROBE}.start({settings!a})"
-        # A .pth file works under -I and with an emptied environment; this name sorts first.
-        (scene.site / f"!{_PROBE}.pth").write_text(
-            f"import sys; sys.path.append({str(probe)!a}); {start}\n", encoding="ascii"
+        start = (
+            f"sys.path.append({str(self._probe)!a}); import {_PROBE}; {_PROBE}.start({settings!a})"
         )
+        # A .pth file works under -I and with an emptied environment; this name sorts first.
+        (scene.site / f"!{_PROBE}.pth").write_text(f"import sys; {start}\n", encoding="ascii")
         (probe / "sitecustomize.py").write_text(
-            f"import sys\nif sys.version_info >= (3, 8): {start}\n", encoding="ascii"
+            f"import sys\nif sys.version_info >= (3, 8): {start}\n",
+            encoding="ascii",
         )

@@ -1,16 +1,22 @@
 """A cell together with its control and its verdict, and the report's entry for it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from canary import verdict
+from canary.cell import log
 from canary.engine import Engine, Trial
 from canary.lanes.baseline import Control
 from canary.lanes.plan import Choice
 from canary.outcome import Failure, Outcome, Status
 from canary.report import Cause, CellReport, Light, Verdict
 from canary.verdict import Judgement
+from canary.words import listed
+
+OUTPUT_SIZE = 16_000
+_API_ERROR = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Syntax|Type)Error|\w+Warning")
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,9 @@ def settle(engine: Engine, trial: Trial, control: Control | None) -> Judgement:
     judgement = verdict.judge(attempts, compared, setup.settings)
     again = replace(trial.cell, order=() if setup.settings.command else trial.outcome.collected)
     while judgement.failures and not setup.live and len(attempts) <= setup.settings.retries:
-        attempts.append(engine.run(again, attempt=len(attempts)))
+        # Cells side by side may fight over a port or a file, but that makes no name go missing.
+        alone = not all(_API_ERROR.match(failure.error) for failure in judgement.failures)
+        attempts.append(engine.run(again, attempt=len(attempts), alone=alone))
         judgement = verdict.judge(attempts, compared, setup.settings)
     return judgement
 
@@ -69,6 +77,17 @@ def cell_report(examination: Examination) -> CellReport:
         notes.append(f"no process was seen to import {setup.subject.name}")
     if control is None and setup.settings.deprecations == "error" and outcome.deprecations:
         problems.append("there are deprecation warnings, and no control to show which are new")
+    skipped_files = [Status.SKIPPED for test in outcome.skips if test not in outcome.tests]
+    expected = [
+        test
+        for test, result in outcome.tests.items()
+        if result is Status.XFAILED
+        and control
+        and control.tests.get(test) is Status.PASSED
+        and test not in outcome.skips
+    ]
+    if expected:
+        notes.append(f"marked as failing here, and passing in the control: {listed(expected, 3)}")
     status = judgement.verdict.light
     shown = [choice.varied] if choice.varied else setup.upstreams
     return CellReport(
@@ -82,7 +101,7 @@ def cell_report(examination: Examination) -> CellReport:
         packages=dict(sorted(outcome.installed.items())),
         imported=outcome.imported,
         control=examination.control.label if examination.control else None,
-        counts=dict(Counter(map(str, outcome.tests.values()))),
+        counts=dict(Counter(map(str, (*outcome.tests.values(), *skipped_files)))),
         failures=judgement.failures,
         flaky=judgement.flaky,
         xpassed=tuple(test for test, result in outcome.tests.items() if result is Status.XPASSED),
@@ -93,6 +112,9 @@ def cell_report(examination: Examination) -> CellReport:
         seconds=outcome.seconds,
         log=str(Path(outcome.folder, "log.txt")),
         pins=str(Path(outcome.folder, "pins.txt")),
+        output=None
+        if examination.is_green
+        else log.ending(Path(outcome.folder, "log.txt"))[-OUTPUT_SIZE:],
     )
 
 

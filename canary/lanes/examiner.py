@@ -12,6 +12,7 @@ from canary.lanes.examination import Examination, cell_report, settle
 from canary.lanes.plan import Choice
 from canary.lanes.ranged import fresh_choice
 from canary.once import Once
+from canary.outcome import Status
 from canary.report import CellReport, Light, Verdict
 
 _COMPARED_WITH_FRESH = ("latest", "lowest", "matrix")
@@ -19,6 +20,31 @@ _COMPARED_WITH_FRESH = ("latest", "lowest", "matrix")
 
 def _follows_fresh(choice: Choice) -> bool:
     return (choice.lane in _COMPARED_WITH_FRESH or choice.is_chosen) and not choice.good
+
+
+def _steadied(engine: Engine, control: Control) -> Control:
+    """The control without its stray failures, which would pass a new one off as old."""
+    steady = settle(engine, control.trial, None)
+    outcome = steady.outcome
+    recovered = {f.test: Status.PASSED for f in steady.flaky if f.test in outcome.tests}
+    outcome = replace(outcome, tests={**outcome.tests, **recovered}, failures=steady.failures)
+    return replace(control, trial=replace(control.trial, outcome=outcome))
+
+
+def _about_shared_failures(examination: Examination) -> Examination:
+    control = examination.control
+    if not control or not any(failure.in_control for failure in examination.judgement.failures):
+        return examination
+    if control.code_changed:
+        return examination.noting(
+            "the project's own code has changed since the last green run, and now fails with "
+            "that run's pins"
+        )
+    if control.trial.cell.key == examination.trial.cell.key:
+        return examination.noting(
+            "the control has the very same pins; `canary blame --good DATE` looks further back"
+        )
+    return examination
 
 
 class Examiner:
@@ -50,6 +76,8 @@ class Examiner:
                 problems = (f"tests were skipped, and the control could not be run: {error}",)
             else:
                 notes = (f"the control could not be run: {error}",)
+        if control and trial.outcome.failures:
+            control = _steadied(self._engine, control)
         examination = Examination(
             choice, trial, control, settle(self._engine, trial, control), notes, problems
         )
@@ -57,16 +85,7 @@ class Examiner:
             examination = era.reconsider(self._engine, examination, self._newest(choice.setup))
         if examination.judgement.failures and choice.lane != "live":
             examination = known.acknowledge(self._engine, examination)
-        if (
-            control
-            and control.code_changed
-            and any(f.in_control for f in examination.judgement.failures)
-        ):
-            return examination.noting(
-                "the project's own code has changed since the last green run, and now fails with "
-                "that run's pins"
-            )
-        return examination
+        return _about_shared_failures(examination)
 
     def _baseline(self, choice: Choice) -> Control | None:
         if choice.lane == "live":

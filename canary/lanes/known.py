@@ -14,7 +14,7 @@ from canary.lanes.examination import Examination, settle
 from canary.lanes.requests import pinning
 from canary.outcome import Failure, signature
 from canary.project.settings import Known
-from canary.report import Cause, Verdict
+from canary.report import Cause, Light, Verdict
 
 
 @dataclass(frozen=True)
@@ -80,15 +80,16 @@ def _excuse(engine: Engine, red: Examination, entries: list[Known]) -> Examinati
 
     red = replace(red, known=tuple(causes))
     left = tuple(failure for failure in red.judgement.failures if _gist(failure) not in excused)
-    if left:
+    if {failure.test for failure in left} - {failure.test for failure in held.outcome.failures}:
         return replace(red, judgement=replace(red.judgement, failures=left))
     # A known failure, say on import, may hide a new one.
     behind = settle(engine, held, red.control)
-    if behind.verdict.light is not Verdict.KNOWN.light:
+    if behind.verdict.light is not Light.GREEN:
         versions = ", ".join(" ".join(pin) for pin in holds.items())
         note = f"ran with {versions}, to see what the known failures hide"
         return replace(red, trial=held, judgement=behind).noting(note)
-    return replace(red, judgement=replace(red.judgement, verdict=Verdict.KNOWN, failures=()))
+    result = red.judgement.verdict if left else Verdict.KNOWN
+    return replace(red, judgement=replace(red.judgement, verdict=result, failures=left))
 
 
 def acknowledge(engine: Engine, red: Examination) -> Examination:

@@ -3,12 +3,14 @@
 import datetime as dt
 from dataclasses import replace
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from canary.cell.cell import Setup
 from canary.engine import Engine
-from canary.errors import NotApplicable, Obstacle
+from canary.errors import Conflict, NotApplicable, Obstacle
 from canary.lanes.plan import Choice, Plan
+from canary.project.requirements import UNNAMED, local_folder
 from canary.project.text import table_at
 from canary.resolve import locks
 from canary.resolve.resolver import Request, exactly, name_of
@@ -29,7 +31,9 @@ def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -
     path = project.lock(setup.settings)
     if path is None:
         raise NotApplicable("there is no lock file. Make one, or name it with `lock`.")
-    lock = locks.read(path, python, (*subject.extras, *setup.test_extras), engine.uv)
+    lock = locks.read(
+        path, project.folder, python, (*subject.extras, *setup.test_extras), engine.uv
+    )
     if not python.meets(lock.requires_python):
         raise NotApplicable(f"{path.name} is for Python {lock.requires_python}, not {python.minor}")
     packages = dict(lock.packages)
@@ -42,25 +46,28 @@ def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -
 
     constraints = []
     for name, locked in packages.items():
-        url = locked.url
-        if locked.folder:
-            url = engine.subjects.wheel(locked.folder, python).as_uri()
-        if url and not with_overrides:
-            continue
-        constraints.append(f"{name} @ {url}" if url else f"{name}=={locked.version}")
+        if not locked.url:
+            constraints.append(f"{name}=={locked.version}")
+        elif with_overrides and local_folder(locked.url) != project.folder:
+            direct = Requirement(f"{UNNAMED if name == locked.url else name} @ {locked.url}")
+            constraints.append(str(engine.subjects.built(direct, python, subject)))
     overrides = table_at(project.pyproject, "tool", "uv").get("override-dependencies", ())
     return Request(
         constraints=tuple(constraints),
         overrides=tuple(line for line in overrides if isinstance(line, str) and with_overrides),
         # The lock's versions stand whatever the date.
         as_of=setup.settings.as_of,
-        undated=tuple(packages) if setup.settings.as_of else (),
+        undated=tuple(map(name_of, constraints)) if setup.settings.as_of else (),
     )
 
 
 def _unlocked(engine: Engine, setup: Setup, request: Request) -> list[str]:
     locked = {setup.subject.name, *map(name_of, request.constraints)}
-    return [name for name in engine.resolve(setup, request).versions if name not in locked]
+    try:
+        return [name for name in engine.resolve(setup, request).versions if name not in locked]
+    except Conflict as error:
+        error.args = (f"the lock does not fit the requirements, and may be out of date: {error}",)
+        raise
 
 
 def pinned(engine: Engine, setup: Setup) -> Plan:

@@ -75,7 +75,10 @@ def latest(engine: Engine, setup: Setup) -> Plan:
             lifted += unbounded(setup, name)
     request = Request(
         lifted=tuple(lifted),
-        direct=tuple(from_url.values()),
+        direct=tuple(
+            str(engine.subjects.built(Requirement(text), setup.python, setup.subject))
+            for text in from_url.values()
+        ),
         prereleases=tuple(prereleases),
         as_of=settings.as_of,
     )
@@ -177,6 +180,7 @@ def matrix(engine: Engine, setup: Setup) -> Plan:
             plan.choices += [_one_release(setup, name, r.version, optional=False) for r in usable]
         elif usable:
             plan.choices += _sample(engine, setup, name, usable)
-        elif not matching or all(release.yanked for release in matching):
+        else:
+            # The subject claims this Python, so its users will try.
             plan.choices.append(replace(fresh_choice(setup, "matrix"), varied=name))
     return plan

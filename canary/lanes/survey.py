@@ -4,15 +4,16 @@ import contextlib
 from collections.abc import Callable
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import Conflict, NotApplicable, Obstacle, Trouble, Uninstallable, WrongPython
 from canary.lanes import planning
-from canary.lanes.examination import Examination
+from canary.lanes.examination import OUTPUT_SIZE, Examination
 from canary.lanes.examiner import Examiner
 from canary.lanes.plan import Choice, Plan
-from canary.report import CellReport, Light, Remark, Report, Verdict, merged, worst
+from canary.report import CellReport, Light, Remark, Report, Verdict, merged, with_results, worst
 from canary.views.progress import Progress
 
 Planner = Callable[[Engine, str, Setup], Plan]
@@ -81,6 +82,8 @@ class Survey:
             verdict = Verdict.UNINSTALLABLE
             if error.only_for_tests:
                 problem = f"the test requirements cannot be installed: {error}"
+            elif "`exclude-newer`" in error.details:
+                problem = f"nothing fits as of that date: {error}"
             # No user is given a release of the matrix that cannot be installed.
             elif not (choice and choice.varied and not choice.as_users):
                 status = Light.RED
@@ -98,6 +101,7 @@ class Survey:
             upstreams=dict(choice.wanted) if choice else {},
             problems=(problem,),
             log=log,
+            output=getattr(error, "details", str(error))[-OUTPUT_SIZE:],
         )
 
     def of(self, columns: list[Column]) -> tuple[Report, list[Examination]]:
@@ -146,7 +150,11 @@ class Survey:
             runs=self._engine.runs,
             folder=str(self._engine.records),
         )
-        return report, done
+        tests = {
+            str(Path(e.judgement.outcome.folder, "log.txt")): e.judgement.outcome.tests
+            for e in done
+        }
+        return with_results(report, [tests.get(cell.log or "", {}) for cell in report.cells]), done
 
 
 def _distinct(cells: list[CellReport]) -> tuple[CellReport, ...]:

@@ -48,6 +48,14 @@ def repository(folder: Path) -> Path | None:
     return Path(top)
 
 
+def refusal(folder: Path) -> str | None:
+    """Why git will not read the repository that is there, as when another user owns it."""
+    if not shutil.which("git"):
+        return None
+    said = os.fsdecode(_git(folder, "rev-parse", "--git-dir").stderr).partition("\n")[0]
+    return f"git {said.removeprefix('fatal: ')}" if "ownership" in said else None
+
+
 def commit_time(folder: Path) -> dt.datetime | None:
     stamp = repository(folder) and ask(folder, "show", "-s", "--format=%ct", "HEAD")
     return dt.datetime.fromtimestamp(int(stamp.split()[-1]), dt.UTC) if stamp else None

@@ -9,6 +9,7 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from canary.errors import UsageError
+from canary.project.requirements import local_folder
 from canary.project.settings import Configuration, Settings
 from canary.project.text import read_toml, table_at
 
@@ -27,8 +28,12 @@ class Project:
     def subject(self, settings: Settings) -> Path | str:
         """The folder to build, or the published requirement to install."""
         text = settings.subject or "."
+        if "file:" in text and (named := local_folder(text[text.index("file:") :])):
+            text = str(named)
         if _names_folder(text, self.folder):
-            folder = (self.folder / Path(text).expanduser()).resolve()
+            folder = (self.folder / os.path.expanduser(text)).resolve()
+            if folder.suffix == ".whl" and folder.is_file():
+                return f"{folder.name.partition('-')[0]} @ {folder.as_uri()}"
             if not is_buildable(folder):
                 raise UsageError(
                     f"{folder} holds no package to build. Run this beside a pyproject.toml or "
@@ -67,7 +72,9 @@ def is_buildable(folder: Path) -> bool:
 
 def _names_folder(text: str, base: Path) -> bool:
     # A bare name is a requirement even beside a folder of that name, unless that can be built.
-    spelled_as_path = text.startswith((".", "~")) or "/" in text or os.sep in text
+    spelled_as_path = (
+        text.startswith((".", "~")) or text.endswith(".whl") or "/" in text or os.sep in text
+    )
     return (spelled_as_path and "://" not in text) or is_buildable(base / text)
 
 
@@ -92,7 +99,7 @@ def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:
     anchored = dict(flags)
     for key in ("json", "lock", "subject"):
         if flags.get(key) and (key != "subject" or _names_folder(flags[key], Path.cwd())):
-            anchored[key] = str(Path(flags[key]).expanduser().absolute())
+            anchored[key] = str(Path(os.path.expanduser(flags[key])).absolute())
     if "python" in flags:
         anchored["python"] = [
             str(Path(request).absolute()) if "/" in request or os.sep in request else request

@@ -131,6 +131,14 @@ def moment(value: object) -> dt.datetime:
     return when.astimezone(dt.UTC) if when.tzinfo else when.replace(tzinfo=dt.UTC)
 
 
+def _host(value: object) -> str:
+    if "/" in (host := _text(value)) or host.count(":") == 1:
+        raise ValueError(
+            f"expected a host without scheme or port, such as example.com, got {host!r}"
+        )
+    return host
+
+
 def _variable_name(value: object) -> str:
     if not re.fullmatch(r"[A-Za-z_]\w*", name := _text(value)):
         # The value is not shown: it may be a secret that was pasted in.
@@ -196,7 +204,7 @@ class Settings:
     pytest_args: tuple[str, ...] = _setting(_words, ())
     env: tuple[tuple[str, str | None], ...] = _setting(_variables, ())
     secrets: tuple[str, ...] = _setting(_each(_variable_name), ())
-    allow_hosts: tuple[str, ...] = _setting(_each(_text), ())
+    allow_hosts: tuple[str, ...] = _setting(_each(_host), ())
     may_skip: tuple[str, ...] = _setting(_each(_text), ())
     deprecations: str = _setting(_one_of("list", "error"), "list")
     timeout: float = _setting(_seconds, 1800.0)
@@ -243,7 +251,7 @@ class Configuration:
     """All settings of one call, checked at once so that a mistake shows before anything runs."""
 
     def __init__(self, table: Any, flags: Mapping[str, object]) -> None:
-        self._base = _parse_table(table, "tool.canary", {*_FIELDS, *LANES, "release"})
+        self._base = _parse_table(table, "tool.canary", {*_FIELDS, *LANES, "release", "api"})
         per_lane = {key for key, field in _FIELDS.items() if field.metadata["per_lane"]}
         self._lanes = {
             lane: _parse_table(table.get(lane, {}), f"tool.canary.{lane}", per_lane)
@@ -251,6 +259,13 @@ class Configuration:
         }
         self._flags = _parse(flags, lambda key: "lane" if key == "lanes" else f"--{key}")
         self._keep_secrets_to_live()
+        for lane in (
+            lane for lane in LANES if lane != "matrix" and "versions" in self._lanes[lane]
+        ):
+            raise UsageError(
+                f"pyproject.toml: versions in [tool.canary.{lane}] "
+                "belongs under [tool.canary.matrix]"
+            )
 
     def settings(self, lane: str | None = None) -> Settings:
         values = {**self._base, **(self._lanes[lane] if lane else {})}

@@ -72,6 +72,8 @@ def _files(folder: Path) -> Iterator[str]:
 def _included(folder: Path, pattern: str) -> Iterator[str]:
     if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
         raise UsageError(f"include: {pattern!r} must be a path inside the project")
+    if any("**" in part and part != "**" for part in Path(pattern).parts):
+        raise UsageError(f"include: in {pattern!r}, ** must stand alone, as in data/**/*.json")
     for match in folder.glob(pattern):
         for path in match.rglob("*") if match.is_dir() else [match]:
             if not path.is_dir():

@@ -31,12 +31,22 @@ class Indexes:
     find_links: tuple[str, ...]
     connection: dict[str, Any]
 
+    def in_order(self) -> list[dict[str, Any]]:
+        """The entries, ending with the default index even where none is set."""
+        if any(entry.get("default") for entry in self.entries):
+            return list(self.entries)
+        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
+
+        return [*self.entries, {"url": PYPI_SIMPLE_ENDPOINT}]
+
+    def include(self, address: str) -> bool:
+        def place(url: str) -> str:
+            return re.sub(r"://[^/]*@", "://", url).rstrip("/")
+
+        return place(address) in (place(entry["url"]) for entry in self.in_order())
+
     def uv_settings(self) -> dict[str, Any]:
         return {**self.connection, "index": self.entries, "find-links": self.find_links}
-
-
-def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)(?!git@)[^/\s]+@", "***@", text)
 
 
 def _settings_files(project: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

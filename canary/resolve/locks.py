@@ -1,19 +1,21 @@
 """Lock files of every kind, as the versions that they hold for one interpreter."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import VERSION_PATTERN
 
-from canary.errors import Obstacle, UsageError
-from canary.project.requirements import read_requirements
-from canary.project.text import read_toml
+from canary.errors import NotApplicable, Obstacle, UsageError
+from canary.project.requirements import UNNAMED, read_requirements
+from canary.project.text import read_text, read_toml
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import direct_url
 from canary.resolve.uv import Uv
+from canary.words import without_credentials
 
 Entry = dict[str, Any]
 
@@ -22,7 +24,6 @@ Entry = dict[str, Any]
 class Locked:
     version: str | None = None
     url: str | None = None
-    folder: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Lock:
     packages: dict[str, Locked]
 
 
-def read(path: Path, python: Python, extras: tuple[str, ...], uv: Uv) -> Lock:
+def read(path: Path, project: Path, python: Python, extras: tuple[str, ...], uv: Uv) -> Lock:
     try:
         if path.name == "uv.lock":
             path = _export(path, extras, uv)
@@ -42,19 +43,30 @@ def read(path: Path, python: Python, extras: tuple[str, ...], uv: Uv) -> Lock:
             return _from_pylock(read_toml(path), path.parent, python, extras, uv)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{path} is not a valid lock file ({error!r}). Lock again.") from None
-    return Lock(None, dict(_from_requirements(path, python)))
+    return Lock(None, _from_requirements(path, project, python, uv))
 
 
-def _from_requirements(path: Path, python: Python) -> Iterator[tuple[str, Locked]]:
-    for line in read_requirements(path):
+def _from_requirements(path: Path, project: Path, python: Python, uv: Uv) -> dict[str, Locked]:
+    for address in re.findall(r"(?m)^\s*(?:-i|--index-url)[\s=]+(\S+)", read_text(path)):
+        # The same name and version on another index may be a stranger's package.
+        if not uv.indexes.include(address):
+            raise NotApplicable(
+                f"{path.name} is for the index {without_credentials(address)}. Give uv that "
+                "index too, as with UV_DEFAULT_INDEX."
+            )
+    packages: dict[str, Locked] = {}
+    for line in (line for line in read_requirements(path, project) if python.selects(line.marker)):
         exact = [s.version for s in line.specifier if s.operator in ("==", "===")]
-        if not line.url and (not exact or "*" in exact[0]):
+        if not line.url and not (exact and re.fullmatch(VERSION_PATTERN, exact[0], re.X | re.I)):
             raise UsageError(
                 f"lock: {path} does not pin {str(line)!r}. Write {line.name}==VERSION, or make "
                 "the file with `uv pip compile`."
             )
-        if python.selects(line.marker):
-            yield canonicalize_name(line.name), Locked(exact[0] if exact else None, line.url)
+        name = str(line.url) if line.name == UNNAMED else canonicalize_name(line.name)
+        locked = Locked(exact[0] if exact else None, line.url)
+        if packages.setdefault(name, locked) != locked:
+            raise UsageError(f"lock: {path} pins {name} twice. Remove one line.")
+    return packages
 
 
 def _export(path: Path, extras: tuple[str, ...], uv: Uv) -> Path:
@@ -110,8 +122,7 @@ def _from_pylock(
         url = direct_url(entry, base)
         if entry.get("index", "").rstrip("/") in explicit:
             url = _file_for(python, entry)
-        folder = (base / entry["directory"]["path"]).resolve() if "directory" in entry else None
-        packages[canonicalize_name(entry["name"])] = Locked(entry.get("version"), url, folder)
+        packages[canonicalize_name(entry["name"])] = Locked(entry.get("version"), url)
     return Lock(document.get("requires-python"), packages)
 
 

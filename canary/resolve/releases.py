@@ -22,8 +22,9 @@ from requests.adapters import HTTPAdapter, Retry
 from canary import __version__
 from canary.errors import Trouble
 from canary.once import Once
-from canary.resolve.indexes import Indexes, without_credentials
+from canary.resolve.indexes import Indexes
 from canary.resolve.pythons import Python
+from canary.words import without_credentials
 
 
 class File(msgspec.Struct, frozen=True, rename="kebab"):
@@ -122,9 +123,7 @@ class Releases:
         return next((r for r in self.of(name) if r.version == Version(version)), None)
 
     def _list(self, name: str) -> dict[Version, list[File]]:
-        entries = list(self._indexes.entries)
-        if not any(entry.get("default") for entry in entries):
-            entries.append({"url": pypi_simple.PYPI_SIMPLE_ENDPOINT})
+        entries = self._indexes.in_order()
         connection = self._indexes.connection
         first_only = connection.get("index-strategy") != "unsafe-best-match"
         links = [{"url": link, "format": "flat"} for link in self._indexes.find_links]

@@ -16,9 +16,9 @@ from packaging.utils import canonicalize_name
 
 from canary.errors import Conflict, Uninstallable
 from canary.once import Once
-from canary.resolve.indexes import without_credentials
 from canary.resolve.pythons import Python
 from canary.resolve.uv import Uv
+from canary.words import without_credentials
 
 Pins = tuple[tuple[str, str], ...]
 

@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import tomlkit
 import uv
@@ -14,8 +14,9 @@ from packaging.utils import canonicalize_name
 
 from canary.errors import BuildFailed, Conflict, Obstacle, Trouble, Uninstallable
 from canary.process import Processes
-from canary.resolve.indexes import ADDRESS_VARIABLES, Indexes, without_credentials
+from canary.resolve.indexes import ADDRESS_VARIABLES, Indexes
 from canary.variables import NETWORK, SYSTEM, inherited
+from canary.words import without_credentials
 
 _TIMEOUT = 3600
 # uv runs the build scripts of new releases, so it too gets only the variables that it needs.
@@ -105,17 +106,11 @@ class Uv:
         document = tomlkit.dumps({**self.indexes.uv_settings(), **(settings or {})})
         (folder / "uv.toml").write_text(document, encoding="utf-8")
         options = ["--config-file", "uv.toml", "--no-python-downloads", "--color", "never"]
-        printed = bytearray()
-
-        def read(stream: IO[bytes]) -> None:
-            printed.extend(stream.read())
-
-        status = self._processes.run(
+        status, printed = self._processes.capture(
             [self._program, *options, *map(str, arguments)],
             variables={**self._variables, "UV_NO_WRAP": "1", **(variables or {})},
             folder=folder,
             timeout=_TIMEOUT,
-            read=read,
         )
         output = without_credentials(printed.decode(errors="replace"))
         for password in self._passwords:

@@ -1,6 +1,6 @@
 """Bisection, several places at a time, where some places give no answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -21,12 +21,20 @@ def narrow(
     are_good: Callable[[list[int]], Sequence[bool | None]],
     width: int,
     first: Sequence[int] = (),
+    likely: Collection[int] = (),
 ) -> tuple[int, int]:
-    """Bring a good place and a later bad one together. The places in `first` are tried first."""
+    """Bring a good place and a later bad one together.
+
+    The places in `first` are tried first. Those in `likely` are where badness tends to begin.
+    """
     unanswered: set[int] = set()
     while len(unanswered) < MOST_UNANSWERED:
         between = [place for place in range(good + 1, bad) if place not in unanswered]
-        places = [place for place in first if place in between][:width] or spread(between, width)
+        places = [place for place in first if place in between][:width]
+        places = places or spread([place for place in between if place in likely], width)
+        if not places and bad in likely and bad - 1 in between:
+            places = [*spread(between[:-1], width - 1), bad - 1]
+        places = places or spread(between, width)
         if not places:
             break
         answers = dict(zip(places, are_good(places), strict=True))

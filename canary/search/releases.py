@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from canary.search.narrowing import narrow
 
-# An error that changes with every release is no guide.
-_MOST_CHANGES = 2
+# The wording of an error may change with every release, so only its last change is looked for.
+_MOST_CHANGES = 1
 # Most breaks that get mended are mended within a few releases.
 _LIKELY_FIXES = (1, 2, 4)
 
@@ -70,6 +70,10 @@ def find_boundary(
     seen: dict[int, Probe | None] = {0: ends[0], last: ends[1]}
     first = [versions.index(hint) for hint in hints if hint in versions]
 
+    # Most breaks come with a new major or minor version.
+    series = [version.split(".")[:2] for version in versions]
+    likely = {place for place in range(1, len(versions)) if series[place] != series[place - 1]}
+
     def look(places: list[int]) -> list[Probe | None]:
         new = [place for place in places if place not in seen]
         seen.update(zip(new, probe([versions[place] for place in new]), strict=True))
@@ -88,7 +92,9 @@ def find_boundary(
 
         good = max(place for place, found in seen.items() if place < bad and is_before(found))
         bad = min(place for place, found in seen.items() if place > good and found)
-        return narrow(good, bad, lambda places: list(map(is_before, look(places))), width, first)
+        return narrow(
+            good, bad, lambda places: list(map(is_before, look(places))), width, first, likely
+        )
 
     bad, changes = last, list[Probe]()
     while True:

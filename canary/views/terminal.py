@@ -67,7 +67,7 @@ def _comparison(group: list[_Seen]) -> str:
     controls = listed(sorted({seen.cell.control for seen in group if seen.cell.control}))
     shared = {seen.failure.in_control for seen in group}
     if shared == {True}:
-        return f"already failing in the control ({controls}): no upstream is to blame"
+        return f"already failing in the control ({controls}): no later release is to blame"
     if shared == {False}:
         return f"new since the control ({controls})"
     if shared == {None}:

@@ -48,6 +48,9 @@ class Result:
 
 
 class Library:
+    # The search takes time, so only the tests that are about it switch it on.
+    blames = False
+
     def __init__(self, folder):
         self.folder = folder
         self.report = folder.with_name("report.json")
@@ -101,6 +104,7 @@ class Library:
             str(self.folder),
             "--json",
             str(self.report),
+            *(["--no-blame"] if verb == "run" and not self.blames else []),
             *map(str, arguments),
         ]
 

@@ -16,34 +16,39 @@ from importlib.machinery import SourceFileLoader
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from types import CodeType
 
 # Installers compile quietly, so users never see these, and a warm cache would not show them.
-_QUIET = [("ignore", None, kind, None, 0) for kind in (SyntaxWarning, DeprecationWarning)]
+QUIET: list[object] = [
+    ("ignore", None, kind, None, 0) for kind in (SyntaxWarning, DeprecationWarning)
+]
 # Bound now, and out of sight of tools that replace a module's functions: tests mock these.
 _calls = (open, os.replace, os.urandom, compile)
+_store: list[str] = []
 
 
-def _compile(source: bytes, path: str) -> CodeType:
+def _quietly(make: Callable[[], CodeType]) -> CodeType:
     filters: list[object] = warnings.filters  # type: ignore[assignment]
-    filters[:0] = _QUIET
+    filters[:0] = QUIET
     try:
-        return _calls[3](source, path, "exec", dont_inherit=True)
+        return make()
     finally:
-        for entry in _QUIET:
+        for entry in QUIET:
             if entry in filters:
                 filters.remove(entry)
 
 
-def _code(source: bytes, path: str, store: str) -> CodeType:
+def shared(source: bytes, path: str, kind: str, make: Callable[[], CodeType]) -> CodeType:
+    """The code that `make` compiles from `source`. `kind` names all else that shapes it."""
     open_file, replace, random_bytes, _ = _calls
-    stored = store + blake2b(source, digest_size=20).hexdigest()
+    stored = _store[0] + blake2b(kind.encode() + b"\0" + source, digest_size=20).hexdigest()
     try:
         with open_file(stored, "rb") as reader:
             code: CodeType = marshal.loads(reader.read())
         _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
     except (OSError, EOFError, ValueError, TypeError):
-        code = _compile(source, path)
+        code = _quietly(make)
         partial = f"{stored}.{random_bytes(4).hex()}"
         try:
             with open_file(partial, "wb") as writer:
@@ -54,10 +59,14 @@ def _code(source: bytes, path: str, store: str) -> CodeType:
     return code
 
 
+def is_installed() -> bool:
+    return bool(_store)
+
+
 def install(folder: str, site: str) -> None:
-    if getattr(sys, "_xoptions", None) or "PYTHONNODEBUGRANGES" in os.environ:
-        return  # Some of these change what the compiler makes.
-    store = os.path.join(folder, f"{sys.flags.optimize}-")
+    if "no_debug_ranges" in sys._xoptions or "PYTHONNODEBUGRANGES" in os.environ:
+        return  # The compiler then makes other code.
+    _store.append(os.path.join(folder, f"{sys.flags.optimize}-"))
     site += os.sep
     get_code, source_to_code = SourceFileLoader.get_code, SourceFileLoader.source_to_code
 
@@ -65,7 +74,10 @@ def install(folder: str, site: str) -> None:
         # Type checkers and tracers hook in here to compile something else.
         is_plain = type(self) is SourceFileLoader and type(self).source_to_code is source_to_code
         if is_plain and self.path.startswith(site):
-            return _code(self.get_data(self.path), self.path, store)
+            path, source = self.path, self.get_data(self.path)
+            return shared(
+                source, path, "", lambda: _calls[3](source, path, "exec", dont_inherit=True)
+            )
         return get_code(self, fullname)
 
     SourceFileLoader.get_code = get_shared_code  # type: ignore[method-assign, assignment]

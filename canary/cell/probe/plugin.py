@@ -1,17 +1,22 @@
-"""The pytest plugin that selects a cell's tests and records each result as it happens."""
+"""The pytest plugin that selects a cell's tests and records each result as it happens.
+
+PYTEST_DONT_REWRITE: it has no assertions.
+"""
 
 from __future__ import annotations
 
 import faulthandler
 import os
 import signal
+import sys
 import traceback
 from typing import TYPE_CHECKING, Any
 
 import pytest
+from _pytest.assertion import rewrite
 from _pytest.reports import CollectReport  # Public only since pytest 7.
 
-from . import deprecations, settings, witness
+from . import bytecode, deprecations, settings, witness
 from .events import emit
 
 if TYPE_CHECKING:
@@ -52,12 +57,10 @@ def _describe(error: BaseException) -> dict[str, Any]:
 
 def _emit_result(report: Any, phase: str) -> None:
     status, fields = report.outcome, dict(getattr(report, "compat_canary", {}))
-    if hasattr(report, "wasxfail"):
-        status, fields = ("xfailed" if report.skipped else "xpassed"), {}
+    if hasattr(report, "wasxfail") and not report.failed:
+        status = "xfailed" if report.skipped else "xpassed"
     elif report.skipped:
         fields = {"error": report.longrepr[2] if isinstance(report.longrepr, tuple) else ""}
-    elif report.failed and str(report.longrepr).startswith("[XPASS(strict)]"):
-        status = "xpassed"
     elif report.failed and not fields:
         fields = {"error": (report.longreprtext.strip().splitlines() or ["failed"])[-1]}
     if status != "passed" or phase == "call":
@@ -110,8 +113,31 @@ class _Results:
         )
 
 
+def pytest_plugin_registered(plugin: object, manager: Any) -> None:
+    """Called before pytest imports other plugins, whose assertions it rewrites like the tests'."""
+    config = manager.get_plugin("pytestconfig")
+    # These are pytest's internals, which have had this shape in every release from 7 to 9.
+    is_familiar = 7 <= getattr(pytest, "version_tuple", (0,))[0] <= 9
+    if plugin is not sys.modules[__name__] or not (is_familiar and bytecode.is_installed()):
+        return
+    bytecode.QUIET.append(("ignore", None, pytest.PytestAssertRewriteWarning, None, 0))
+
+    def read_shared(source: Any, *_: object, **__: object) -> Any:
+        kind = f"pytest {pytest.__version__} {config.getini('enable_assertion_pass_hook')}"
+        make = rewrite._rewrite_test
+        return bytecode.shared(
+            source.read_bytes(), str(source), kind, lambda: make(source, config)[-1]
+        )
+
+    rewrite._read_pyc = read_shared
+
+
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests() -> Wrapper:
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Wrapper:
+    if getattr(early_config.known_args_namespace, "cov_source", None):
+        # The code is not where pytest-cov looks for it, so a coverage gate would always fail.
+        early_config.known_args_namespace.no_cov = True
+        args.append("--no-cov")
     if hasattr(faulthandler, "register"):
         # After a time-out, the log then shows where each thread hung.
         faulthandler.register(signal.SIGTERM, file=os.dup(2), chain=True)
@@ -166,6 +192,11 @@ def pytest_runtest_makereport(call: Any) -> Wrapper:
     report = (yield).get_result()
     if report.failed and call.excinfo:
         report.compat_canary = _describe(call.excinfo.value)
+    elif report.failed and str(report.longrepr).startswith("[XPASS(strict)]"):
+        # Good news, which must not explain away a failing exit status.
+        report.outcome, report.wasxfail, report.longrepr = "passed", "", None
+    elif call.excinfo and isinstance(call.excinfo.value, pytest.xfail.Exception):
+        report.compat_canary = {"error": f"xfail: {call.excinfo.value}"}
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -1,0 +1,68 @@
+"""What the subject's own files import, read from the wheel without running it."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from canary.subject import Subject, import_roots
+
+TEST_FILE = re.compile(r"(^|/)(tests?/.*|test_[^/]*\.py|[^/]*_test\.py|tests\.py|conftest\.py)$")
+
+
+@dataclass(frozen=True)
+class Import:
+    module: str
+    file: str
+    line: int
+    # It runs whenever its file is imported: it is in no function, `if` or `try`.
+    is_certain: bool
+
+
+def _imports(subject: Subject, file: str) -> Iterator[Import]:
+    """For `from a.b import c` these are a, a.b and a.b.c, although c may be no module."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse((subject.unpacked / file).read_bytes())
+    except (SyntaxError, ValueError):
+        return
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            stem = []
+        elif isinstance(node, ast.ImportFrom):
+            stem = file.split("/")[: -node.level] if node.level else []
+            stem += node.module.split(".") if node.module else []
+        else:
+            continue
+        for alias in node.names:
+            parts = [*stem, *alias.name.split(".")]
+            for depth in range(1, len(parts) + 1):
+                yield Import(".".join(parts[:depth]), file, node.lineno, node in tree.body)
+
+
+def mentioning(subject: Subject, word: str) -> Iterator[Import]:
+    """The imports of the library's files that may import something named with `word`."""
+    pattern = re.compile(rb"\b(import|from)\b[^\n]*%b|import \([^)]*%b" % ((word.encode(),) * 2))
+    for file in subject.files:
+        is_library = file.endswith(".py") and not TEST_FILE.search(file)
+        if is_library and pattern.search((subject.unpacked / file).read_bytes()):
+            yield from _imports(subject, file)
+
+
+def essential(subject: Subject) -> dict[str, Import]:
+    """The other top-level names that are certainly imported along with the subject's main one."""
+    roots = import_roots(subject.files)
+    pending = list(roots if len(roots) == 1 else roots & {subject.name.replace("-", "_")})
+    files, found = set(subject.files), dict[str, Import]()
+    for module in pending:
+        stem = module.replace(".", "/")
+        for file in files & {f"{stem}.py", f"{stem}/__init__.py"}:
+            files.remove(file)
+            for statement in (s for s in _imports(subject, file) if s.is_certain):
+                name = statement.module.partition(".")[0]
+                if name in subject.top_level:
+                    pending.append(statement.module)
+                else:
+                    found.setdefault(name, statement)
+    return found

@@ -1,0 +1,79 @@
+import pytest
+from support.library import BROKEN, GOOD, QUICKLY
+
+PYPROJECT = """\
+[project]
+name = "app"
+version = "1.0"
+dependencies = [
+    'Dep[x] >= 0.8 ; python_version > "3"',  # keep this
+    "dep<0.1; python_version < '3'",
+]
+optional-dependencies.fast = ["speedup~=1.0"]
+"""
+
+
+def bounds(app, *arguments):
+    result = app.run(*arguments, verb="bounds")
+    return result, {found["package"]: found for found in result.report["bounds"]}
+
+
+def test_false_floor_missing_cap_bad_release_and_needless_cap_are_found_and_written(app, index):
+    for version in ("0.8", "0.9", "1.1", "2.0"):
+        index.add("dep", version, BROKEN)
+    index.add("dep", "1.2", GOOD)
+    index.add("speedup", "1.0")
+    index.add("speedup", "2.0")
+    app.declare("dep>=0.8", extras={"fast": ["speedup~=1.0"]})
+    app.configure("retries = 0", PYPROJECT)
+    path = app.folder / "pyproject.toml"
+    path.write_bytes(before := path.read_bytes().replace(b"\n", b"\r\n"))
+    app.lock("dep==1.0")
+    code = "import app; app.answer()\ntry: import speedup\nexcept ImportError: pass"
+
+    result, found = bounds(app, "--write", "--", "python", "-c", code)
+
+    assert result.code == 1
+    assert (found["dep"]["oldest"], found["dep"]["newest"]) == ("1.0", "1.2")
+    assert found["dep"]["findings"] == [
+        "the floor is false: 0.9 fails, and 1.0 is the oldest that works",
+        "a cap is missing: 2.0 fails, and 1.2 is the newest that works",
+        "bad in between: 1.1",
+    ]
+    assert found["speedup"]["findings"] == ["the cap is needless: 2.0 works"]
+    after = before.replace(b">= 0.8", b">= 1.0,!= 1.1,< 2.0").replace(b"~=1.0", b">=1.0")
+    assert path.read_bytes() == after
+
+
+def test_true_bounds_are_green_and_say_what_ran_and_what_was_inferred(app, index):
+    for minor in range(1, 20):
+        index.add("dep", f"1.{minor}", GOOD)
+    index.add("dep", "2.0", BROKEN)
+    app.declare("dep>=1,<2")
+    app.configure("sample = 3")
+
+    result, found = bounds(app, *QUICKLY)
+
+    assert (result.code, found["dep"]["suggested"]) == (0, None)
+    works = found["dep"]["stretches"][0]
+    assert (works["ran"], len(works["inferred"])) == (["1.0", "1.9", "1.19"], 17)
+
+
+def test_an_old_release_is_not_faulted_for_todays_dependencies(app, index):
+    index.add("inner", "1.0", GOOD, date="2019-01-01")
+    index.add("inner", "2.0", date="2022-01-01")
+    index.add("dep", "0.9", "from inner import answer", requires=["inner"], date="2019-06-01")
+    app.declare("dep>=0.9")
+
+    assert bounds(app, *QUICKLY)[0].code == 0
+
+
+@pytest.mark.parametrize("doubt", ["never import it", "gave no answer"])
+def test_what_cannot_be_told_is_inconclusive(app, index, doubt):
+    index.add("unused", "1.0")
+    index.add("dep", "0.9", GOOD, requires=["absent"])
+    app.declare("dep>=0.9", "unused")
+
+    result, _ = bounds(app, "--upstream", "unused" if "import" in doubt else "dep", *QUICKLY)
+
+    assert (result.code, doubt in result.output) == (3, True)

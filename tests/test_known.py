@@ -1,0 +1,62 @@
+"""An acknowledged cause is listed and not red. Any new failure still is."""
+
+import pytest
+from support.library import BROKEN, GOOD, QUICKLY, TESTS_ANSWER
+
+
+def acknowledge(app, expires="2999-01-01"):
+    entry = f'{{ package = "Dep", versions = ">=2", reason = "capped", expires = {expires} }}'
+    app.configure(f"retries = 0\nknown = [{entry}]")
+
+
+@pytest.fixture
+def app(app, index):
+    index.add("dep", "2.0", BROKEN + "\nother = 1")
+    app.declare("dep>=1,<2")
+    app.blames = True
+    acknowledge(app)
+    return app
+
+
+def test_a_known_cause_is_listed_and_green(app, index):
+    index.add("dep", "2.1", BROKEN)
+
+    result = app.run("latest", *QUICKLY)
+
+    assert (result.code, result.verdicts) == (0, ["known"])
+    [cause] = result.report["causes"]
+    assert (cause["first_bad"], cause["known"]) == ("2.0", "capped (until 2999-01-01)")
+
+
+def test_it_expires(app):
+    acknowledge(app, expires="2020-01-01")
+
+    result = app.run("latest", "--no-blame", *QUICKLY)
+
+    assert result.code == 1
+    assert "expired on 2020-01-01" in result.output
+
+
+def test_a_second_break_inside_the_known_versions_is_red(app, index):
+    index.add("dep", "1.1", GOOD + "\nother = 1")
+    index.add("dep", "2.1", BROKEN)
+    app.tests(TESTS_ANSWER + "import dep\ndef test_other(): dep.other")
+
+    result = app.run("latest")
+
+    assert (result.code, list(result.errors)) == (1, ["tests/test_app.py::test_other"])
+    known = {cause["first_bad"]: bool(cause["known"]) for cause in result.report["causes"]}
+    assert known == {"2.0": True, "2.1": False}
+
+
+def test_a_break_behind_the_known_one_is_red(app, index):
+    index.add("second", "1.0", GOOD)
+    index.add("second", "2.0", BROKEN)
+    app.declare("dep<2", "second<2")
+
+    result = app.run(
+        "latest", "--", "python", "-c", "import app, second; app.answer(), second.answer()"
+    )
+
+    assert result.code == 1
+    assert [c["package"] for c in result.report["causes"] if not c["known"]] == ["second"]
