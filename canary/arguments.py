@@ -1,6 +1,7 @@
 """The command line of `canary`."""
 
 import argparse
+import re
 from typing import Any
 
 from canary import __version__
@@ -47,17 +48,26 @@ _OPTIONS: dict[str, tuple[str | None, str]] = {
     "no-cache": (None, "run every cell again"),
     "no-blame": (None, "do not search for the release behind a failure"),
     "blame-budget": ("SECONDS", "for that search (default: 900)"),
+    "plan": ("FILE", "from `canary plan`"),
+    "shard": ("N", "run only this shard of the plan"),
+    "shards": ("N", "how many at most, up to 256 (default: one per 4 cells, up to 20)"),
+    "list-pythons": (None, "only print the versions that the lanes need"),
+    "source": ("git+URL@COMMIT", "where to install this tool from (default: where it came from)"),
+    "dry-run": (None, "only show what would be done"),
+    "check-schedule": ("WORKFLOW", "only warn if this scheduled workflow has stopped"),
     "json": ("FILE", "write the report there"),
+    "html": ("FILE", "write it as one web page"),
+    "junit": ("FILE", "write it as JUnit XML"),
 }
 _REPEATING = ("with", "python", "upstream")
 _CELL = "project subject with python as-of upstream lock"
-_RUNNING = f"{_CELL} timeout jobs no-cache json"
+_RUNNING = f"{_CELL} timeout jobs no-cache json html junit"
 # Each command's help, what it takes besides options, its options and its epilog.
 _COMMANDS = {
     "run": (
         "run the tests in each lane, and blame what turns red",
         "[LANE ...] ",
-        f"{_RUNNING} versions pre no-blame blame-budget",
+        f"{_RUNNING} versions pre no-blame blame-budget plan shard",
         _LANES + _EPILOG,
     ),
     "blame": (
@@ -73,6 +83,16 @@ _COMMANDS = {
         _EPILOG,
     ),
     "shell": ("open a lane's environment", "[LANE] ", f"{_CELL} versions pre", _SHELL),
+    "api": ("compare two releases' APIs, or check code against one", "", "", ""),
+    "init": ("set a project up: settings, nox sessions and workflows", "", "project source", ""),
+    "plan": (
+        "resolve once, and split the cells into shards for several machines",
+        "[LANE ...] --json FILE ",
+        f"{_CELL} versions pre timeout no-blame shards list-pythons json",
+        "",
+    ),
+    "report": ("merge the shards' reports into one", "REPORT|DIR ... ", "json html junit", ""),
+    "notify": ("keep one GitHub issue per cause", "REPORT ", "dry-run check-schedule", ""),
 }
 
 
@@ -87,8 +107,9 @@ def _parser() -> argparse.ArgumentParser:
         command = commands.add_parser(
             verb,
             help=summary,
-            usage=f"canary {verb} {operands}[options] [-- COMMAND ...]",
-            description=f"{summary.capitalize()}.",
+            usage=f"canary {verb} {operands}[options]"
+            + " [-- COMMAND ...]" * ("subject" in options),
+            description=f"{summary[0].upper()}{summary[1:]}.",
             epilog=epilog,
             formatter_class=argparse.RawDescriptionHelpFormatter,
             argument_default=argparse.SUPPRESS,
@@ -108,14 +129,17 @@ def parse(arguments: list[str]) -> tuple[str, dict[str, Any]]:
     """The command's name, and its options by the names that they have as settings."""
     split = arguments.index("--") if "--" in arguments else len(arguments)
     # Lanes are what argparse leaves over, so they may stand before, between or after the options.
-    parsed, lanes = _parser().parse_known_args(arguments[:split])
+    parsed, words = _parser().parse_known_args(arguments[:split])
     flags = {name.replace("_", "-"): value for name, value in vars(parsed).items()}
     verb = flags.pop("verb")
-    for word in lanes:
-        if word.startswith("-") or "LANE" not in _COMMANDS[verb][1]:
+    _, operands, options, _ = _COMMANDS[verb]
+    for word in words:
+        if word.startswith("-") or not re.search("LANE|REPORT", operands):
             raise UsageError(f"there is no option {word}. `canary {verb} --help` lists them.")
-    if lanes or verb != "run":
-        flags["lanes"] = lanes or ["fresh"]
+    if "subject" not in options:
+        return verb, {**flags, "operands": [*words, *arguments[split + 1 :]]}
+    if words or "..." not in operands:
+        flags["lanes"] = words or ["fresh"]
     if split < len(arguments):
         flags["command"] = arguments[split + 1 :]
         if not flags["command"] or flags["command"][0].startswith("-"):

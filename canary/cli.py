@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterator, Sequence
 
 from canary.arguments import parse
+from canary.commands import COMMANDS
 from canary.errors import Obstacle, UsageError
 from canary.words import inert, without_credentials
 
@@ -38,15 +39,21 @@ def _stopping_cleanly() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def _perform(arguments: list[str]) -> int:
+    if arguments[:1] == ["api"]:
+        from canary.api.cli import main as api
+
+        return api(arguments[1:])
+    verb, flags = parse(arguments)
+    return COMMANDS[verb](flags)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        verb, flags = parse(list(sys.argv[1:] if arguments is None else arguments))
         with _stopping_cleanly():
-            from canary.commands import perform
-
-            return perform(verb, flags)
+            return _perform(list(sys.argv[1:] if arguments is None else arguments))
     except UsageError as error:
         print(f"canary: {inert(without_credentials(str(error)))}", file=sys.stderr)
         return 2

@@ -1,20 +1,33 @@
-"""What each command does with its options. The result is the exit status."""
+"""What each command does with its options. The result is the exit status.
 
+Each imports what only it needs, so that none pays for the others' start.
+"""
+
+import contextlib
+import os
+import textwrap
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from canary.errors import UsageError
-from canary.files import withdraw
-from canary.project.project import Project, load
-from canary.report import Report
-from canary.run import run
-from canary.views import terminal
-from canary.views.progress import Progress
+from canary.files import deliver, withdraw
+from canary.words import counted, inert
+
+if TYPE_CHECKING:
+    from canary.project.project import Project
+    from canary.report import Report
+    from canary.views.progress import Progress
+
+Flags = dict[str, Any]
 
 
-def _project(flags: dict[str, Any]) -> Project:
-    if "json" in flags:
-        withdraw(Path(flags["json"]))
+def _project(flags: Flags) -> "Project":
+    from canary.project.project import load
+
+    for key in ("json", "html", "junit"):
+        if key in flags:
+            withdraw(Path(flags[key]))
     project = load(Path(flags.pop("project", ".")), flags)
     lanes = project.configuration.settings().lanes or ("latest",)
     if "latest" not in lanes and any("@" in text for text in flags.get("upstream", ())):
@@ -24,7 +37,94 @@ def _project(flags: dict[str, Any]) -> Project:
     return project
 
 
-def _shell(flags: dict[str, Any]) -> int:
+@contextlib.contextmanager
+def _watching() -> Iterator[tuple["Progress", Callable[["Report"], None]]]:
+    """Live progress, and a way to show the cells while it goes on."""
+    from canary.views import terminal
+    from canary.views.progress import Progress
+
+    def show(report: "Report") -> None:
+        with progress.paused():
+            terminal.show_cells(report)
+
+    with Progress() as progress:
+        yield progress, show
+
+
+def _conclude(report: "Report", html: Path | None, junit: Path | None) -> int:
+    from canary.views import terminal
+
+    terminal.show_ending(report)
+    if html:
+        from canary.views.html import render as as_html
+
+        deliver(html, as_html(report).encode())
+    if junit:
+        from canary.views.junit import render as as_junit
+
+        deliver(junit, as_junit(report))
+    # A shard leaves the summary to the job that merges the reports.
+    if os.environ.get("GITHUB_ACTIONS") and not report.shard:
+        from canary.views.github import publish
+
+        publish(report)
+    return report.status.exit_code
+
+
+def _concluded(project: "Project", report: "Report") -> int:
+    settings = project.configuration.settings()
+    html, junit = (
+        project.folder / name if name else None for name in (settings.html, settings.junit)
+    )
+    return _conclude(report, html, junit)
+
+
+def _run(flags: Flags) -> int:
+    from canary.run import run
+
+    if "plan" in flags or "shard" in flags:
+        return _run_shard(flags)
+    project = _project(flags)
+    with _watching() as (progress, show):
+        report = run(project, progress, show)
+    return _concluded(project, report)
+
+
+def _run_shard(flags: Flags) -> int:
+    from canary.shards import planning, running
+
+    if "plan" not in flags or "shard" not in flags:
+        raise UsageError("--plan FILE and --shard N go together")
+    planned, work = planning.read(Path(flags.pop("plan")))
+    number = flags.pop("shard")
+    project = _project({**work.flags, **flags})
+    with _watching() as (progress, show):
+        report = running.run_shard(project, planned, work, number, progress, show)
+    return _concluded(project, report)
+
+
+def _blame(flags: Flags) -> int:
+    from canary.blame import ends
+    from canary.run import run
+
+    good, bad = flags.pop("good", None), flags.pop("bad", None)
+    project = _project({**flags, "no-blame": False})
+    with _watching() as (progress, show):
+        report = run(project, progress, show, lambda e, _, setup: ends.plan(e, setup, good, bad))
+    return _concluded(project, report)
+
+
+def _bounds(flags: Flags) -> int:
+    from canary.bounds.command import bounds
+
+    write = flags.pop("write", False)
+    project = _project(flags)
+    with _watching() as (progress, show):
+        report = bounds(project, progress, show, write=write)
+    return _concluded(project, report)
+
+
+def _shell(flags: Flags) -> int:
     from canary.shell import shell
 
     command = flags.get("command", [])
@@ -33,28 +133,69 @@ def _shell(flags: dict[str, Any]) -> int:
     return shell(_project(flags), command)
 
 
-def perform(verb: str, flags: dict[str, Any]) -> int:
-    if verb == "shell":
-        return _shell(flags)
-    good, bad, write = flags.pop("good", None), flags.pop("bad", None), flags.pop("write", False)
-    project = _project({**flags, "no-blame": False} if verb == "blame" else flags)
-    with Progress() as progress:
+def _plan(flags: Flags) -> int:
+    from canary.shards import planning
 
-        def show(report: Report) -> None:
-            with progress.paused():
-                terminal.show_cells(report)
+    most, is_listing = flags.pop("shards", None), flags.pop("list-pythons", False)
+    if most is not None and not (most.isdecimal() and 1 <= int(most) <= planning.MOST_SHARDS):
+        raise UsageError(f"--shards: expected a number from 1 to {planning.MOST_SHARDS}")
+    project = _project(flags)
+    if is_listing:
+        print(*planning.pythons(project), sep="\n")
+        return 0
+    with _watching() as (progress, show):
+        report, work = planning.plan(project, progress, int(most) if most else None)
+        show(report)
+    for number, cells in enumerate(work.shards, start=1):
+        lanes = ", ".join(dict.fromkeys(cell.lane for cell in cells))
+        print(f"shard {number}: {counted(len(cells), 'cell')} ({lanes})")
+    # With shards to run, the verdict is theirs to give.
+    return 0 if work.shards else report.status.exit_code
 
-        if verb == "bounds":
-            from canary.bounds.command import bounds
 
-            report = bounds(project, progress, show, write=write)
-        elif verb == "blame":
-            from canary.blame import ends
+def _report(flags: Flags) -> int:
+    from canary.shards.merging import merge
+    from canary.views import terminal
 
-            report = run(
-                project, progress, show, lambda e, _, setup: ends.plan(e, setup, good, bad)
-            )
-        else:
-            report = run(project, progress, show)
-    terminal.show_ending(report)
-    return report.status.exit_code
+    outputs = {key: Path(flags[key]) for key in ("json", "html", "junit") if key in flags}
+    inputs = [Path(name) for name in flags.get("operands", ())]
+    if not inputs:
+        raise UsageError("report needs the reports to merge, or a folder that holds them")
+    report = merge(inputs, skip=outputs.get("json"))
+    if "json" in outputs:
+        deliver(outputs["json"], report.to_json())
+    terminal.show_cells(report)
+    return _conclude(report, outputs.get("html"), outputs.get("junit"))
+
+
+def _notify(flags: Flags) -> int:
+    if "check-schedule" in flags:
+        from canary.notify.schedule import check
+
+        return check(flags["check-schedule"])
+    from canary.notify.command import notify
+
+    if len(flags.get("operands", ())) != 1:
+        raise UsageError("notify takes one report. `canary report` merges several.")
+    return notify(Path(flags["operands"][0]), dry_run=flags.get("dry-run", False))
+
+
+def _init(flags: Flags) -> int:
+    from canary.adoption.init import init
+
+    for message in init(Path(flags.get("project", ".")), flags.get("source")):
+        first, *rest = map(inert, message.rstrip().split("\n"))
+        print(first, *(textwrap.indent(line, "    ") for line in rest), sep="\n")
+    return 0
+
+
+COMMANDS: dict[str, Callable[[Flags], int]] = {
+    "run": _run,
+    "blame": _blame,
+    "bounds": _bounds,
+    "shell": _shell,
+    "init": _init,
+    "plan": _plan,
+    "report": _report,
+    "notify": _notify,
+}

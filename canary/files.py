@@ -1,6 +1,7 @@
 """Writing files so that no reader meets half of one, or a stale one."""
 
 import os
+import shutil
 from pathlib import Path
 
 from canary.errors import UsageError
@@ -12,6 +13,8 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         partial.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -188,6 +188,14 @@ class Range:
     suggested: str | None = None
 
 
+@dataclass(frozen=True)
+class Shard:
+    plan: str
+    # From 1. The plan itself is 0.
+    number: int
+    count: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Report:
     format: int = FORMAT
@@ -207,6 +215,12 @@ class Report:
     folder: str
     # Each id once, as many cells run the same tests.
     tests: tuple[str, ...] = ()
+    shard: Shard | None = None
+
+    def judged(self) -> "Report":
+        """With the status that its parts add up to."""
+        lights = [cell.status for cell in self.cells] + [found.status for found in self.bounds]
+        return replace(self, status=worst([*lights, *(Light.INCONCLUSIVE for _ in self.problems)]))
 
     def results(self, cell: CellReport) -> dict[str, Status]:
         letters = zip(self.tests, cell.results, strict=False)

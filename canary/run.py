@@ -6,25 +6,22 @@ from collections.abc import Callable, Iterator
 from canary import engine as engines
 from canary.engine import Engine
 from canary.files import deliver, withdraw, write_atomically
-from canary.lanes import planning
-from canary.lanes.survey import Column, Planner, Survey
+from canary.lanes.survey import Column, Planner, Survey, plan_lane
 from canary.project.project import Project
 from canary.report import Report
 from canary.views.progress import Progress
 
 
-def _columns(project: Project) -> Iterator[Column]:
+def columns(project: Project) -> list[Column]:
     asked = project.configuration.settings().lanes
     has_lock = project.lock(project.configuration.settings("pinned")) is not None
+    found = []
     for lane in asked or (*(["pinned"] if has_lock else []), "fresh", "latest"):
         settings = project.configuration.settings(lane)
         project.subject(settings)
-        for python in settings.python or [None]:
-            yield Column(
-                lane,
-                python,
-                optional=lane == "pinned" and not asked and "lock" not in project.flags,
-            )
+        optional = lane == "pinned" and not asked and "lock" not in project.flags
+        found += [Column(lane, python, optional) for python in settings.python or [None]]
+    return found
 
 
 @contextlib.contextmanager
@@ -49,13 +46,16 @@ def run(
     project: Project,
     progress: Progress,
     show: Callable[[Report], None],
-    planner: Planner = planning.plan,
+    planner: Planner = plan_lane,
+    only: list[Column] | None = None,
+    amend: Callable[[Report], Report] = lambda report: report,
 ) -> Report:
     """`show` gets the report before any search starts. The result has the causes too."""
-    columns = list(_columns(project))
+    chosen = only or columns(project)
     with reporting(project) as (engine, save):
-        report, examinations = Survey(engine, progress, planner).of(columns)
-        show(save(report))
+        report, examinations = Survey(engine, progress, planner).of(chosen)
+        report = save(amend(report))
+        show(report)
         red = [e for e in examinations if e.regressions and not e.choice.setup.settings.no_blame]
         if not red:
             return report

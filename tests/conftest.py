@@ -32,7 +32,7 @@ def index(tmp_path, cache, monkeypatch):
     index = Index()
     index.add_installed("pytest")
     index.add("dep", "1.0", GOOD)
-    for name in [name for name in os.environ if name.startswith("UV_")]:
+    for name in [name for name in os.environ if name.startswith(("UV_", "GITHUB_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")

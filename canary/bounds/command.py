@@ -19,7 +19,7 @@ from canary.lanes.survey import Column, Survey
 from canary.outcome import Status
 from canary.project.project import Project
 from canary.project.text import table_at
-from canary.report import Light, Range, Remark, Report, worst
+from canary.report import Light, Range, Remark, Report
 from canary.resolve.resolver import Request
 from canary.run import reporting
 from canary.views.progress import Progress
@@ -47,7 +47,7 @@ def _upstreams(setup: Setup) -> dict[str, str | None]:
     return {name: found[name] for name in setup.upstreams}
 
 
-def _plan(engine: Engine, lane: str, setup: Setup) -> Plan:
+def _plan(engine: Engine, column: Column, setup: Setup) -> Plan:
     """A fresh install for each set of extras that the upstreams need."""
     names_by_extras: dict[tuple[str, ...], list[str]] = {}
     for name, extra in _upstreams(setup).items():
@@ -131,9 +131,8 @@ def bounds(
         return save(
             replace(
                 report,
-                status=worst([report.status, *(found.status for found in ranges)]),
                 bounds=tuple(ranges),
                 notes=(*report.notes, *(Remark("bounds", note) for note in notes)),
                 runs=engine.runs,
-            )
+            ).judged()
         )

@@ -56,7 +56,5 @@ def rewrite(path: Path, ranges: Sequence[Range], python: Python) -> list[str]:
             lines[place] = tomlkit.string(new, literal=lines[place].type.is_literal())
             changed.append(found.package)
     if changed:
-        mode = path.stat().st_mode
         deliver(path, (_BOM * text.startswith(_BOM) + tomlkit.dumps(document)).encode())
-        path.chmod(mode)
     return list(dict.fromkeys(changed))

@@ -37,3 +37,5 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     # Each of these makes the run inconclusive.
     problems: list[str] = field(default_factory=list)
+    # As do these, which are about releasing.
+    overdue: list[str] = field(default_factory=list)

@@ -1,21 +1,51 @@
 """The lane that tests what users have: the subject's release on the index."""
 
+import contextlib
+import datetime as dt
 from dataclasses import replace
 
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from canary.cell.cell import Setup
 from canary.engine import Engine
-from canary.errors import NotApplicable, UsageError
+from canary.errors import NotApplicable, Obstacle, UsageError
 from canary.lanes.plan import Plan
 from canary.lanes.ranged import fresh_choice
 from canary.project import git
+
+# How long a version may wait on the branch before it counts as forgotten.
+_PATIENCE = dt.timedelta(days=7)
+
+
+def _overdue(engine: Engine, setup: Setup) -> list[str]:
+    """The checkout's version, if the index lacks it although it was there a week ago."""
+    subject, version = setup.subject, Version(setup.subject.version)
+    top = git.repository(engine.project.folder)
+    released = [release.version for release in engine.releases.of(subject.name)]
+    if version.is_devrelease or version.local or version <= max(released):
+        return []
+    then = f"--before={dt.datetime.now(dt.UTC) - _PATIENCE:%Y-%m-%dT%H:%M:%SZ}"
+    commit = top and git.ask(top, "rev-list", "-1", "--first-parent", then, "HEAD")
+    if not (top and commit) or subject.folder != engine.project.folder:
+        return []
+    earlier = engine.uv.new_folder() / "earlier"
+    git.clone(top, earlier, commit)
+    with contextlib.suppress(Obstacle):
+        wheel = engine.subjects.wheel(earlier / subject.folder.relative_to(top), setup.python)
+        if parse_wheel_filename(wheel.name)[1] == version:
+            return [
+                f"{subject} has been on this branch for over a week, and the index still serves "
+                f"{max(released)}. `canary-release status` says why."
+            ]
+    return []
 
 
 def published(engine: Engine, setup: Setup) -> Plan:
     project, settings, name = engine.project, setup.settings, setup.subject.name
     if all(release.yanked for release in engine.releases.of(name, settings.as_of)):
         raise NotApplicable(f"the index has no release of {name}")
+    overdue = _overdue(engine, setup)
     subject = engine.subjects.get(name, setup.python, replace(settings, extras=()))
     # The release may be older than an extra that the settings name.
     extras = {*subject.extras, *setup.subject.extras}.intersection(subject.offered_extras)
@@ -35,9 +65,12 @@ def published(engine: Engine, setup: Setup) -> Plan:
     elif subject.digest == setup.subject.digest or settings.command:
         note = "the project's own tests"
     else:
-        raise NotApplicable(
+        problem = (
             f"no tag matches {subject}, so its tests are unknown. Fetch the tags, or name a "
             "script as smoke in [tool.canary.release]."
         )
+        return Plan(problems=[problem], overdue=overdue)
     setup = engine.setup(subject, setup.python, settings, tests, live=False)
-    return Plan([fresh_choice(setup, "published")], [f"{subject} is tried with {note}"])
+    return Plan(
+        [fresh_choice(setup, "published")], [f"{subject} is tried with {note}"], overdue=overdue
+    )

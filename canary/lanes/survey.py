@@ -1,7 +1,7 @@
 """Planning the lanes and examining their cells side by side."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,8 +16,6 @@ from canary.lanes.plan import Choice, Plan
 from canary.report import CellReport, Light, Remark, Report, Verdict, merged, with_results, worst
 from canary.views.progress import Progress
 
-Planner = Callable[[Engine, str, Setup], Plan]
-
 
 @dataclass(frozen=True)
 class Column:
@@ -29,8 +27,15 @@ class Column:
     optional: bool
 
 
+Planner = Callable[[Engine, Column, Setup], Plan]
+
+
+def plan_lane(engine: Engine, column: Column, setup: Setup) -> Plan:
+    return planning.plan(engine, column.lane, setup)
+
+
 class Survey:
-    def __init__(self, engine: Engine, progress: Progress, planner: Planner) -> None:
+    def __init__(self, engine: Engine, progress: Progress, planner: Planner = plan_lane) -> None:
         self._engine = engine
         self._progress = progress
         self._planner = planner
@@ -41,7 +46,7 @@ class Survey:
         setup = None
         try:
             setup = planning.set_up(self._engine, column.lane, column.python)
-            return self._planner(self._engine, column.lane, setup)
+            return self._planner(self._engine, column, setup)
         except WrongPython as error:
             return Plan(notes=[f"left out Python {column.python or 'here'}: {error}"])
         except NotApplicable as error:
@@ -104,57 +109,65 @@ class Survey:
             output=getattr(error, "details", str(error))[-OUTPUT_SIZE:],
         )
 
+    def plans(self, columns: list[Column]) -> dict[Column, Plan | CellReport]:
+        return dict(zip(columns, self._engine.each(self._plan, columns), strict=True))
+
     def of(self, columns: list[Column]) -> tuple[Report, list[Examination]]:
-        examined: dict[Column, list[Future[CellReport | Remark]]] = {}
+        examined: dict[Choice, Future[CellReport | Remark]] = {}
         with self._engine.workers() as pool:
-            plans = {pool.submit(self._plan, column): column for column in columns}
-            for planned in as_completed(plans):
-                plan = planned.result()
-                choices = plan.choices if isinstance(plan, Plan) else []
+            planned = {column: pool.submit(self._plan, column) for column in columns}
+            # A lane's cells start while other lanes are still being planned.
+            for future in as_completed(planned.values()):
+                choices = plan.choices if isinstance(plan := future.result(), Plan) else []
                 self._progress.expect(len(choices))
                 for choice in choices[:1]:
                     pool.submit(self._examiner.run_controls, choice)
-                examined[plans[planned]] = [
-                    pool.submit(self._examine, choice) for choice in choices
-                ]
-            for finished in as_completed(f for futures in examined.values() for f in futures):
+                examined.update((choice, pool.submit(self._examine, choice)) for choice in choices)
+            for finished in as_completed(examined.values()):
                 finished.result()
+        plans = {column: future.result() for column, future in planned.items()}
+        report = self.report(plans, {choice: done.result() for choice, done in examined.items()})
+        chosen = (c for plan in plans.values() if isinstance(plan, Plan) for c in plan.choices)
+        examinations = [self._examinations[c] for c in chosen if c in self._examinations]
+        outcomes = (examination.judgement.outcome for examination in examinations)
+        tests = {str(Path(outcome.folder, "log.txt")): outcome.tests for outcome in outcomes}
+        report = replace(report, causes=merged(c for e in examinations for c in e.known))
+        return with_results(
+            report, [tests.get(c.log or "", {}) for c in report.cells]
+        ), examinations
 
-        cells, notes, problems = [], [], []
-        for future, column in plans.items():
-            plan = future.result()
+    def report(
+        self,
+        plans: Mapping[Column, Plan | CellReport],
+        results: Mapping[Choice, CellReport | Remark],
+    ) -> Report:
+        """A choice without a result is one that a shard will run."""
+        cells, notes, problems, accounted = [], [], [], set()
+        for column, plan in plans.items():
             if isinstance(plan, CellReport):
                 cells.append(plan)
+                accounted.add(column.lane)
                 continue
-            results = [result.result() for result in examined[column]]
-            cells += [result for result in results if isinstance(result, CellReport)]
+            found = [results.get(choice) for choice in plan.choices]
+            cells += [result for result in found if isinstance(result, CellReport)]
             notes += [Remark(column.lane, note) for note in plan.notes]
-            notes += [result for result in results if isinstance(result, Remark)]
+            notes += [result for result in found if isinstance(result, Remark)]
             problems += [Remark(column.lane, problem) for problem in plan.problems]
-        accounted = {entry.lane for entry in cells} | {entry.lane for entry in problems}
-        for column in columns:
-            if column.lane not in accounted and not column.optional:
-                problems.append(Remark(column.lane, "nothing was left to run"))
-        plans_made = (plan for future in plans if isinstance(plan := future.result(), Plan))
-        done = [e for plan in plans_made for c in plan.choices if (e := self._examinations.get(c))]
-        report = Report(
-            status=worst(
-                [*(cell.status for cell in cells), *(Light.INCONCLUSIVE for _ in problems)]
-            ),
+            problems += [Remark("release", problem) for problem in plan.overdue]
+            if column.optional or plan.problems or any(not isinstance(r, Remark) for r in found):
+                accounted.add(column.lane)
+        idle = (column.lane for column in plans if column.lane not in accounted)
+        problems += [Remark(lane, "nothing was left to run") for lane in idle]
+        return Report(
+            status=Light.INCONCLUSIVE,
             started=self._engine.started,
             as_of=self._engine.project.configuration.settings().as_of,
             cells=_distinct(cells),
             problems=tuple(dict.fromkeys(problems)),
             notes=tuple(dict.fromkeys(notes)),
-            causes=merged(cause for examination in done for cause in examination.known),
             runs=self._engine.runs,
             folder=str(self._engine.records),
-        )
-        tests = {
-            str(Path(e.judgement.outcome.folder, "log.txt")): e.judgement.outcome.tests
-            for e in done
-        }
-        return with_results(report, [tests.get(cell.log or "", {}) for cell in report.cells]), done
+        ).judged()
 
 
 def _distinct(cells: list[CellReport]) -> tuple[CellReport, ...]:

@@ -97,7 +97,7 @@ def load(folder: Path, flags: Mapping[str, Any]) -> Project:
 def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in flags start at the current folder, and those in settings at the project."""
     anchored = dict(flags)
-    for key in ("json", "lock", "subject"):
+    for key in ("json", "html", "junit", "lock", "subject"):
         if flags.get(key) and (key != "subject" or _names_folder(flags[key], Path.cwd())):
             anchored[key] = str(Path(os.path.expanduser(flags[key])).absolute())
     if "python" in flags:

@@ -216,6 +216,8 @@ class Settings:
     lanes: tuple[str, ...] = _setting(_each(_one_of(*LANES)), (), per_lane=False)
     jobs: int = _setting(_at_least(1), os.cpu_count() or 1, per_lane=False)
     json: str | None = _setting(_text, None, per_lane=False)
+    html: str | None = _setting(_text, None, per_lane=False)
+    junit: str | None = _setting(_text, None, per_lane=False)
 
 
 _FIELDS = {f.name.rstrip("_").replace("_", "-"): f for f in dataclasses.fields(Settings)}

@@ -1,0 +1,66 @@
+"""`canary report`: one report from many. A shard that is missing is never green."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from canary.errors import UsageError
+from canary.outcome import Status
+from canary.project.settings import LANES
+from canary.report import CellReport, Remark, Report, load, merged, with_results
+from canary.words import listed
+
+
+def combined(reports: Sequence[Report]) -> Report:
+    rows: list[tuple[CellReport, dict[str, Status]]] = []
+    for report in reports:
+        # Every shard repeats the cells that planning could not get past.
+        repeated = [cell for cell, _ in rows if not cell.packages]
+        rows += [(cell, report.results(cell)) for cell in report.cells if cell not in repeated]
+    rows.sort(key=lambda row: LANES.index(row[0].lane) if row[0].lane in LANES else len(LANES))
+    whole = replace(
+        reports[0],
+        started=min(report.started for report in reports),
+        cells=tuple(cell for cell, _ in rows),
+        causes=merged(cause for report in reports for cause in report.causes),
+        leads=merged(lead for report in reports for lead in report.leads),
+        remedies=tuple(dict.fromkeys(r for report in reports for r in report.remedies)),
+        bounds=tuple(found for report in reports for found in report.bounds),
+        problems=tuple(dict.fromkeys(p for report in reports for p in report.problems)),
+        notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+        runs=sum(report.runs for report in reports),
+        shard=None,
+    )
+    return with_results(whole, [results for _, results in rows]).judged()
+
+
+def merge(paths: Sequence[Path], skip: Path | None) -> Report:
+    """`paths` are reports, a plan, or folders that hold them and, perhaps, `skip`."""
+    files = [
+        file
+        for p in paths
+        for file in (sorted(set(p.rglob("*.json")) - {skip}) if p.is_dir() else [p])
+    ]
+    reports: dict[object, Report] = {}
+    problems = []
+    for file in dict.fromkeys(files):
+        try:
+            report = load(file)
+        except UsageError as error:
+            problems.append(str(error))
+            continue
+        # Of two attempts at one shard, the later counts.
+        earlier = reports.setdefault(report.shard or file, report)
+        reports[report.shard or file] = max(earlier, report, key=lambda r: r.started)
+    if not reports:
+        raise UsageError(problems[0] if problems else "there is no report in what was given")
+    shards = [report.shard for report in reports.values() if report.shard]
+    if len({shard.plan for shard in shards}) > 1:
+        raise UsageError("these reports are from different plans. Merge those of one plan.")
+    expected = range(1, shards[0].count + 1) if shards else ()
+    if missing := [str(n) for n in expected if n not in {shard.number for shard in shards}]:
+        problems.append(f"no report from shard {listed(missing)} of {len(expected)}")
+    in_order = sorted(reports.values(), key=lambda r: r.shard.number if r.shard else 0)
+    whole = combined(in_order)
+    remarks = (Remark("shards", problem) for problem in problems)
+    return replace(whole, problems=(*whole.problems, *remarks)).judged()
