@@ -74,16 +74,31 @@ def describe(path: str) -> Python:
     return Python(str(Path(base).resolve()), version, f"{build} {abi}", "t-" in (abi or ""))
 
 
-def find(request: str, uv: Uv) -> Python:
-    """The interpreter for a version or a specifier."""
+def _search_path() -> dict[str, str]:
     # pyenv's shims hide every version but the selected one.
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     hidden = sorted(map(str, pyenv.glob("versions/3*/bin")), reverse=True)
     shown = [p for p in os.get_exec_path() if not hidden or not Path(p).is_relative_to(pyenv)]
+    return {"PATH": os.pathsep.join([*shown, *hidden])}
+
+
+def installed(uv: Uv) -> dict[Version, str]:
+    """The path of each final, ordinary CPython on this machine that can run a cell."""
+    listing = uv(
+        *("python", "list", "--only-installed", "--output-format", "json", "cpython"),
+        variables=_search_path(),
+    )
+    entries = json.loads(next(line for line in listing.splitlines() if line.startswith("[")))
+    paths = {Version(e["version"]): e["path"] for e in entries[::-1] if e["variant"] == "default"}
+    return {v: path for v, path in paths.items() if v.release >= OLDEST_PYTHON and not v.pre}
+
+
+def find(request: str, uv: Uv) -> Python:
+    """The interpreter for a version or a specifier."""
     try:
         found = uv(
             *("python", "find", "--no-project", "--system", f"cpython{request}"),
-            variables={"PATH": os.pathsep.join([*shown, *hidden])},
+            variables=_search_path(),
         )
     except Obstacle as error:
         raise Trouble(

@@ -1,14 +1,15 @@
 """A package's releases, read through the simple index API."""
 
 import datetime as dt
+import hashlib
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 from urllib.request import url2pathname
 
 import msgspec
@@ -31,6 +32,8 @@ class File(msgspec.Struct, frozen=True, rename="kebab"):
     requires_python: str | None = None
     yanked: bool | str | None = False
     upload_time: dt.datetime | None = None
+    url: str = ""
+    hashes: dict[str, str] = {}
 
     @property
     def is_yanked(self) -> bool:
@@ -84,13 +87,21 @@ def _version(file: File, name: str) -> Version | None:
 
 def _from_html(html: bytes) -> Iterator[File]:
     for link in pypi_simple.RepositoryPage.from_html(html).links:
+        url, _, fragment = link.url.partition("#")
+        algorithm, _, digest = fragment.partition("=")
         attributes = {
+            "url": url,
+            "hashes": {algorithm: digest} if digest else {},
             "filename": link.text.strip().rpartition("/")[2],
             "yanked": "data-yanked" in link.attrs,
             "requires-python": link.attrs.get("data-requires-python"),
             "upload-time": link.attrs.get("data-upload-time"),
         }
         yield msgspec.convert(attributes, File)
+
+
+def _located(files: Iterable[File], page: str) -> list[File]:
+    return [msgspec.structs.replace(file, url=urljoin(page, file.url)) for file in files]
 
 
 class Releases:
@@ -121,6 +132,21 @@ class Releases:
     def find(self, name: str, version: str) -> Release | None:
         return next((r for r in self.of(name) if r.version == Version(version)), None)
 
+    def sha256(self, file: File) -> str:
+        """The hash that the index states, or else that of the bytes which it serves."""
+        if stated := file.hashes.get("sha256"):
+            return stated.lower()
+        address = urlsplit(file.url)
+        hosts = (e for e in self._indexes.entries if urlsplit(e["url"])[:2] == address[:2])
+        try:
+            if address.scheme == "file":
+                return hashlib.sha256(Path(url2pathname(address.path)).read_bytes()).hexdigest()
+            response = self._get(file.url, next(hosts, {}))
+            response.raise_for_status()
+        except OSError as error:
+            raise Trouble(f"cannot download {file.filename}: {_brief(error)}") from None
+        return hashlib.sha256(response.content).hexdigest()
+
     def _list(self, name: str) -> dict[Version, list[File]]:
         entries = list(self._indexes.entries)
         if not any(entry.get("default") for entry in entries):
@@ -145,22 +171,27 @@ class Releases:
         try:
             if url.startswith("file:"):
                 return _local_files(Path(url2pathname(urlsplit(url).path)))
-            response = self._session.get(
-                url,
-                auth=_credentials(index),
-                timeout=float(os.environ.get("UV_HTTP_TIMEOUT", "30")),
-                verify=self._trusted(url),
-                cert=os.environ.get("SSL_CLIENT_CERT"),
-            )
+            response = self._get(url, index)
             if response.status_code in (404, *index.get("ignore-error-codes", ())):
                 return []
             response.raise_for_status()
             if "json" in response.headers.get("Content-Type", ""):
-                return msgspec.json.decode(response.content, type=_Page).files
-            return list(_from_html(response.content))
+                return _located(
+                    msgspec.json.decode(response.content, type=_Page).files, response.url
+                )
+            return _located(_from_html(response.content), response.url)
         except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
             message = f"cannot list the releases of {name} at {url}: {_brief(error)}"
             raise Trouble(without_credentials(message)) from None
+
+    def _get(self, url: str, index: dict[str, Any]) -> requests.Response:
+        return self._session.get(
+            url,
+            auth=_credentials(index),
+            timeout=float(os.environ.get("UV_HTTP_TIMEOUT", "30")),
+            verify=self._trusted(url),
+            cert=os.environ.get("SSL_CLIENT_CERT"),
+        )
 
     def _trusted(self, url: str) -> bool | str:
         address = urlsplit(url)
@@ -187,8 +218,8 @@ def _brief(error: Exception) -> str:
 def _local_files(path: Path) -> list[File]:
     page = path / "index.html" if path.is_dir() else path
     if page.is_file():
-        return list(_from_html(page.read_bytes()))
-    return [File(file.name) for file in path.glob("*")]
+        return _located(_from_html(page.read_bytes()), page.as_uri())
+    return [File(file.name, url=file.as_uri()) for file in path.glob("*")]
 
 
 def _credentials(index: dict[str, Any]) -> tuple[str, str] | None:
