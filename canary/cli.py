@@ -15,7 +15,7 @@ INTERRUPTED = 130
 
 
 @contextlib.contextmanager
-def _stopping_cleanly() -> Iterator[None]:
+def stopping_cleanly() -> Iterator[None]:
     """Treat a request to terminate like Ctrl-C, so that cells are cleaned up."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         verb, flags = parse(list(sys.argv[1:] if arguments is None else arguments))
-        with _stopping_cleanly():
+        with stopping_cleanly():
             from canary.commands import perform
 
             return perform(verb, flags)
