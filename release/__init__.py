@@ -1,0 +1,1 @@
+"""Gates for a release, and publishing what passed them."""

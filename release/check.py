@@ -1,0 +1,109 @@
+"""`canary-release check`: run every gate, and leave the files if all of them let it through."""
+
+import importlib
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from packaging.version import Version
+
+from canary import engine as engines
+from canary.errors import Obstacle, UsageError, suggest
+from canary.project.project import Project
+from canary.report import Light, worst
+from release import findings, output, source
+from release.build import Built
+from release.candidate import Candidate
+from release.findings import Finding, Unknown
+from release.gates import GATES, NEVER_WAIVED
+from release.manifest import File, GateResult, Manifest
+from release.options import Options
+
+
+def waivers(gates: list[str], reason: str | None) -> dict[str, str]:
+    named = [name for text in gates for name in text.replace(",", " ").lower().split()]
+    for gate in named:
+        if gate in NEVER_WAIVED:
+            raise UsageError(f"--waive: the {gate} gate cannot be waived: {NEVER_WAIVED[gate]}")
+        if gate not in GATES:
+            fix = suggest(gate, set(GATES).difference(NEVER_WAIVED))
+            raise UsageError(f"--waive: there is no gate {gate!r}. {fix}")
+    reason = (reason or "").strip()
+    if bool(named) != bool(reason):
+        raise UsageError("--waive GATE and --reason TEXT go together: the reason is recorded.")
+    return dict.fromkeys(named, reason)
+
+
+def _validate(project: Project, options: Options) -> None:
+    source.demand_package(project)
+    if options.smoke and not options.smoke.is_file():
+        raise UsageError(f"smoke: {options.smoke} does not exist. Name a Python script.")
+    if options.wheels and not any(options.wheels.glob("*.whl")):
+        raise UsageError(f"wheels: {options.wheels} holds no .whl file. Name their folder.")
+    nearest = next(path for path in (options.out, *options.out.parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise UsageError(f"out: {nearest} is not a folder that can be written. Name another.")
+
+
+def _run_gate(name: str, candidate: Candidate, waiver: str | None) -> GateResult:
+    found: list[Finding] = []
+    try:
+        # One at a time, so that those before an obstacle are kept.
+        for finding in importlib.import_module(f"release.gates.{name}").examine(candidate):
+            found.append(finding)
+    except (Obstacle, OSError) as error:
+        found.append(Unknown(error))
+    return findings.judge(name, found, waiver)
+
+
+def _report(candidate: Candidate, built: Built | None, gates: list[GateResult]) -> Manifest:
+    files = built.files if built else ()
+    return Manifest(
+        status=worst(Light.GREEN if gate.waiver else gate.status for gate in gates),
+        name=built.sdist.name if built else candidate.scheme.name,
+        version=str(built.sdist.version) if built else "",
+        tag=candidate.tag,
+        commit=candidate.source.commit,
+        files=tuple(File(str(file), file.sha256, file.path.stat().st_size) for file in files),
+        gates=tuple(gates),
+    )
+
+
+def _may_be_under_way(candidate: Candidate, before: Manifest) -> bool:
+    """Whether an earlier pass of this tag may be partly uploaded. Only its files can finish it."""
+    if not before.tag or before.tag != candidate.tag:
+        return False
+    try:
+        version = Version(before.version)
+        return bool(candidate.index.holdings(before.name, version, before.hashes).same)
+    except Obstacle:
+        return False
+
+
+def check(
+    project: Project,
+    options: Options,
+    tag: str | None,
+    waived: Mapping[str, str],
+    on_result: Callable[[GateResult], None],
+) -> Manifest:
+    _validate(project, options)
+    with engines.started(project) as engine, ThreadPoolExecutor(len(GATES)) as pool:
+        try:
+            candidate = Candidate(engine, options, tag)
+            running = [pool.submit(_run_gate, name, candidate, waived.get(name)) for name in GATES]
+            gates = []
+            for future in running:
+                gates.append(future.result())
+                on_result(gates[-1])
+        finally:
+            engine.processes.stop()
+        built = candidate.built if gates[GATES.index("build")].ok else None
+        report = _report(candidate, built, gates)
+        if built and report.status is Light.GREEN:
+            output.leave(options.out, built, report)
+        elif report.status is Light.RED:
+            before = output.earlier(options.out)
+            if before and not _may_be_under_way(candidate, before):
+                output.withdraw(options.out, before)
+    return report

@@ -1,0 +1,118 @@
+"""Why a module of a sound package may fail to import here, and which extra may help it."""
+
+import ast
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from release.archives import Archive
+from release.installing import Result, Target
+from release.modules import Task
+
+# Modules that exist on some systems, or in some builds of Python, only.
+_NOT_EVERYWHERE = re.compile(
+    r"winreg|winsound|msvcrt|nt|_winapi|_overlapped|_wmi|_?win32\w*|pywintypes|pythoncom"
+    r"|_scproxy|objc|AppKit|Foundation|js|pyodide|java|jnius|android|__pypy__|_?tkinter"
+    r"|_?curses|fcntl|termios|pwd|grp|resource|readline|_gdbm|_dbm"
+)
+_WINDOWS_API = re.compile(r"^(Attribute|Import)Error: .*\b(windll|oledll|WinDLL|WINFUNCTYPE)\b")
+_NAMED_FOR_A_SYSTEM = re.compile(r"\._|win|mac|osx|darwin|unix|posix|linux|emscripten|android|tk")
+_ASKS_THE_SYSTEM = re.compile(r"\b(sys\.platform|os\.name|platform\.system|sys\.version_info)\b")
+# These bring so much that they would hide a dependency which was never declared.
+_FOR_DEVELOPERS = re.compile(
+    r"(.*-)?(dev|devel|develop|development|tests?|testing|docs?|lint|typing|mypy|ci|benchmarks?)"
+)
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _resembles(package: str, module: str | None) -> bool:
+    """Whether a package probably holds a module, as PyYAML holds yaml."""
+    top = _squeezed((module or "").partition(".")[0])
+    return bool(top) and _squeezed(package) in (top, f"py{top}", f"python{top}", f"{top}py")
+
+
+def _is_guarded(wheel: Archive, module: str, line: int) -> bool:
+    """Whether the module itself refuses this system or Python, by an assert or a raise."""
+    stem = module.replace(".", "/")
+    files = {f"{stem}.py", f"{stem}/__init__.py"}.intersection(wheel.files)
+    try:
+        with zipfile.ZipFile(wheel.path) as zipped, warnings.catch_warnings(action="ignore"):
+            statements = [s for file in files for s in ast.parse(zipped.read(file)).body]
+    except SyntaxError:
+        return False
+    return any(
+        isinstance(refusal, ast.Assert | ast.Raise)
+        and refusal.lineno <= line <= (refusal.end_lineno or 0)
+        for statement in statements
+        if isinstance(statement, ast.If | ast.Assert)
+        and _ASKS_THE_SYSTEM.search(ast.unparse(statement.test))
+        for refusal in (statement, *ast.iter_child_nodes(statement))
+    )
+
+
+def _requirements(wheel: Archive) -> list[Requirement]:
+    return list(map(Requirement, wheel.metadata.get("requires_dist", ())))
+
+
+def _is_for_elsewhere(task: Task, result: Result, target: Target) -> bool:
+    places = [(module, line) for module, line in result.frames if "importlib" not in module]
+    module, line = places[-1] if places else (task.module, None)
+    # An ordinary module that leads to another system's module is broken for users here.
+    is_its_own = f"{task.module}.".startswith(f"{module}.") or "tkinter" in module
+    if not is_its_own and not _NAMED_FOR_A_SYSTEM.search(task.module):
+        return False
+    extras = ("", *target.wheel.metadata.get("provides_extra", ()))
+    declared = [r for r in _requirements(target.wheel) if _resembles(r.name, result.missing)]
+    # Declared for other systems alone. A marker on Python's version is no such sign.
+    is_left_out = bool(declared) and all(
+        re.search("platform|os_name", str(r.marker))
+        and not any(target.python.selects(r.marker, extra) for extra in extras)
+        for r in declared
+    )
+    return bool(
+        is_left_out
+        or _NOT_EVERYWHERE.fullmatch((result.missing or "").partition(".")[0])
+        or _WINDOWS_API.search(result.error or "")
+        or (line and _is_guarded(target.wheel, module, line))
+    )
+
+
+def excuse(task: Task, result: Result, target: Target, tasks: list[Task]) -> str | None:
+    if task.kind != "command" and _is_for_elsewhere(task, result, target):
+        return "made for another system"
+    host = _squeezed((result.missing or "").partition(".")[0])
+    plugins = [t for t in tasks if t.kind == "plugin" and t.module == task.module]
+    if host and any(_squeezed(re.split(r"[._\d]", t.group)[0]) == host for t in plugins):
+        return f"a plugin that only {host} loads"
+    if host == "pytest" and re.search(r"[._](py)?test", task.module):
+        return "a helper for tests, which bring pytest"
+    return None
+
+
+def extras_to_try(failed: dict[Task, Result], target: Target) -> Iterator[tuple[str, ...]]:
+    """Each extra that adds something, the likeliest first, and then all of them together."""
+    requirements, selects = _requirements(target.wheel), target.python.selects
+    added = {
+        extra: [r.name for r in requirements if selects(r.marker, extra) and not selects(r.marker)]
+        for extra in map(canonicalize_name, target.wheel.metadata.get("provides_extra", ()))
+        if not _FOR_DEVELOPERS.fullmatch(extra)
+    }
+
+    def is_likely(extra: str) -> bool:
+        return any(
+            _squeezed(extra) in _squeezed(task.module)
+            or any(_resembles(name, result.missing) for name in added[extra])
+            for task, result in failed.items()
+        )
+
+    useful = sorted(filter(added.get, added), key=lambda e: (not is_likely(e), len(added[e])))
+    yield from ((extra,) for extra in useful)
+    if len(useful) > 1:
+        yield tuple(useful)

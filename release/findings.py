@@ -1,0 +1,52 @@
+"""What a gate can say, and how that adds up to its result."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from canary.report import Light
+from release.manifest import GateResult
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.cause.rstrip('.')}. {self.fix}"
+
+
+class Unknown(str):
+    """Something that the gate could not establish."""
+
+
+class Note(str):
+    """Something to know that is no obstacle."""
+
+
+class Summary(str):
+    """What the gate established if it passes, in a few words."""
+
+
+Finding = Problem | Unknown | Note | Summary
+Findings = Iterator[Finding]
+
+
+def judge(gate: str, findings: Iterable[Finding], waiver: str | None) -> GateResult:
+    found = list(findings)
+
+    def texts(kind: type) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(str(f) for f in found if isinstance(f, kind)))
+
+    problems, unknowns = texts(Problem), texts(Unknown)
+    status = Light.RED if problems else Light.INCONCLUSIVE if unknowns else Light.GREEN
+    ok = status is Light.GREEN
+    return GateResult(
+        name=gate,
+        ok=ok,
+        status=status,
+        summary="; ".join(texts(Summary)) if ok else "",
+        problems=(*problems, *unknowns),
+        notes=texts(Note),
+        waiver=None if ok else waiver,
+    )

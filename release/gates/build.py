@@ -1,0 +1,22 @@
+"""The sdist builds from the committed files, and the wheel from the sdist."""
+
+from canary.errors import Uninstallable
+from canary.words import listed
+from release.candidate import Candidate
+from release.errors import Refused
+from release.findings import Findings, Problem, Summary
+
+
+def examine(candidate: Candidate) -> Findings:
+    try:
+        built = candidate.build()
+    except Uninstallable as error:
+        yield Problem(
+            str(error),
+            "Every file that the build reads must be committed, and included in the sdist. "
+            f"Log: {candidate.log(error.details)}",
+        )
+    except Refused as error:
+        yield Problem(str(error), "Build it again, with a current backend.")
+    else:
+        yield Summary(listed([str(file) for file in built.files], 3))

@@ -1,0 +1,77 @@
+"""No module or data file of the package is missing from a wheel."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from canary.subject import module_name
+from canary.words import counted, listed
+from release import homes
+from release.archives import Archive
+from release.candidate import Candidate
+from release.findings import Findings, Note, Problem, Summary
+from release.options import matches
+
+# What projects keep inside a package and leave out of the wheel on purpose.
+_FOR_DEVELOPERS = re.compile(
+    r"(^|/)(tests?|testsuite|docs?|examples?|benchmarks?|__pycache__|[^/]*\.egg-info)/"
+    r"|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$|(^|/)\.[^/]+(/|$)|\.py[co]$"
+    r"|(^|/)(README|CHANGE(S|LOG)|CONTRIBUTING|TODO|AGENTS|CLAUDE|LICEN[CS]E)(\.(md|rst|txt))?$"
+    r"|(^|/)(Makefile|CMakeLists\.txt|meson\.build|Cargo\.(toml|lock)|BUILD(\.bazel)?|ruff\.toml)$"
+)
+# Sources that a build turns into something else, by the endings of what it makes of them.
+_BUILT_FROM = {
+    (".so", ".pyd", ".dll", ".dylib"): re.compile(
+        r"\.(c|cc|cpp|cxx|h|hh|hpp|m|cu|f|f90|rs|pyx|pxd|pxi)(\.in|\.tp)?$"
+    ),
+    (".mo",): re.compile(r"\.pot?$"),
+}
+
+
+def _importable(path: str) -> str:
+    """The same for a module's source and for its compiled form."""
+    folder, _, name = path.rpartition("/")
+    return f"{folder}/{module}.py" if (module := module_name(name)) else path
+
+
+def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
+    found = homes.of(candidate, wheel)
+    shipped = set(map(_importable, homes.installed_files(wheel)))
+    every_file = [file for built in candidate.built.wheels for file in built.files]
+    consumed = [
+        sources
+        for endings, sources in _BUILT_FROM.items()
+        if any(file.endswith(endings) for file in every_file)
+    ]
+    for file in candidate.source.files:
+        place = found.place(file) or (file if file in found.left_behind else None)
+        if not place or {_importable(place), _importable(place.removesuffix(".in"))} & shipped:
+            continue
+        # A link to a folder is shipped as that folder's files.
+        if (candidate.source.folder / file).is_dir() and any(
+            name.startswith(f"{place}/") for name in shipped
+        ):
+            continue
+        is_consumed = any(sources.search(file) for sources in consumed)
+        if not is_consumed and not _FOR_DEVELOPERS.search(place):
+            yield file
+
+
+def examine(candidate: Candidate) -> Findings:
+    built = candidate.built
+    lacking = defaultdict(list)
+    for wheel in built.wheels:
+        missing = _missing(candidate, wheel)
+        if files := tuple(f for f in missing if not matches(f, candidate.options.unshipped)):
+            lacking[files].append(str(wheel))
+        for entry in homes.of(candidate, wheel).untraced:
+            yield Note(f"{entry} is not compared: the build makes it from no folder of the project")
+    for files, wheels in lacking.items():
+        too = "" if set(files) <= set(built.sdist.files) else "the sdist and "
+        yield Problem(
+            f"{counted(len(files), 'file')} of the package did not reach {listed(wheels, 2)}: "
+            f"{listed(list(files), 20)}",
+            f"Include them in {too}the wheel through the backend's settings, or list them in "
+            "`unshipped` if that is meant.",
+        )
+    yield Summary("no module or data file is missing")

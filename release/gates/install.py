@@ -1,0 +1,115 @@
+"""The wheel installs as users get it, every module imports, and every entry point loads."""
+
+from collections import defaultdict
+
+from canary.errors import Obstacle, Uninstallable
+from canary.words import counted, listed, shortened
+from release import excuses, installing, modules
+from release.candidate import Candidate
+from release.findings import Findings, Note, Problem, Summary, Unknown
+from release.installing import Result, Target
+from release.modules import Task
+
+
+def _fix(result: Result, target: Target) -> str:
+    top = (result.missing or "").partition(".")[0]
+    if not top:
+        return "Fix that, or list the module in `skip-imports` if it is not for importing."
+    if any(file.startswith(f"{top}/") for file in target.wheel.files):
+        return f"Ship {result.missing} in the wheel, or correct its name."
+    return (
+        f"Declare what provides {top} as a dependency, or in an extra if only an optional module "
+        "needs it. `skip-imports` leaves a module out."
+    )
+
+
+def _with_extras(candidate: Candidate, target: Target, failed: dict[Task, Result]) -> Findings:
+    """Take out of `failed` what an extra makes work."""
+    for extras in excuses.extras_to_try(dict(failed), target):
+        tasks = [task for task, result in failed.items() if _may_lack_a_package(result)]
+        if not tasks:
+            return
+        label = f"{target.wheel.name}[{','.join(extras)}]"
+        try:
+            results = installing.imports(candidate, target, tasks, extras).results
+        except Uninstallable as error:
+            yield Note(f"{label} cannot be installed: {error}")
+            continue
+        by_name = {result.name: result for result in results}
+        # An error that an extra uncovers says more than the missing package did.
+        failed.update({task: by_name[task.name] for task in tasks if task.name in by_name})
+        if working := [task for task in tasks if not failed[task].error]:
+            yield Note(f"tried with {label}: {listed([task.name for task in working])}")
+        for task in working:
+            del failed[task]
+
+
+def _may_lack_a_package(result: Result) -> bool:
+    return bool(result.missing) or (result.error or "").startswith(("ImportError", "RuntimeError"))
+
+
+def _examine(candidate: Candidate, target: Target) -> Findings:
+    bare = installing.bare_imports(candidate, target)
+    tasks = installing.planned(candidate, target.wheel)
+    by_name, mains = {task.name: task for task in tasks}, modules.main_packages(target.wheel)
+    errors = [result for result in bare.results if result.error]
+    failed = {by_name.get(r.name, Task("module", r.name, "")): r for r in errors}
+    is_usable = not mains or not mains <= {task.name for task in failed}
+    excused = defaultdict(list)
+    for task, result in list(failed.items()) if is_usable else ():
+        if reason := excuses.excuse(task, result, target, tasks):
+            excused[reason].append(task.name)
+            del failed[task]
+    for reason, names in excused.items():
+        yield Note(f"not imported, as {reason}: {listed(names)}")
+    # No extra excuses a package that `import NAME` fails on after `pip install NAME`.
+    if is_usable:
+        yield from _with_extras(candidate, target, failed)
+    groups = defaultdict(list)
+    for result in failed.values():
+        groups[result.error or ""].append(result)
+    for error, results in groups.items():
+        yield Problem(
+            f"on Python {target.python.minor}, {listed([r.name for r in results], 4)} failed: "
+            f"{shortened(' '.join(error.split()), 300)}",
+            f"{_fix(results[0], target)} Log: {bare.log}",
+        )
+
+
+def _guarded(candidate: Candidate, target: Target) -> Findings:
+    try:
+        yield from _examine(candidate, target)
+    except Uninstallable as error:
+        yield Problem(
+            f"users of Python {target.python.minor} cannot install it: {error}",
+            f"Correct the dependencies or requires-python. Log: {candidate.log(error.details)}",
+        )
+    except Obstacle as error:
+        yield Unknown(f"on Python {target.python.minor}: {error}")
+
+
+def examine(candidate: Candidate) -> Findings:
+    if not candidate.options.python:
+        candidate.interpreters.installed()  # While the build runs.
+    try:
+        found = installing.on_each(candidate, lambda target: list(_guarded(candidate, target)))
+    except Uninstallable as error:
+        fix = f"Correct that, or requires-python. Log: {candidate.log(error.details)}"
+        yield Problem(f"on a supported Python that no wheel fits, {error}", fix)
+        return
+    for findings in found.values():
+        yield from findings
+    wheels = candidate.built.wheels
+    untried = [str(wheel) for wheel in wheels if all(wheel is not t.wheel for t in found)]
+    if len(untried) == len(wheels):
+        yield Unknown("no wheel fits a Python on this machine. Run the check where one does.")
+    elif untried:
+        yield Note(f"read, but not installed on this machine: {listed(untried)}")
+    if skipped := candidate.options.skip_imports:
+        yield Note(f"left out by skip-imports: {listed(list(skipped))}")
+    tasks = installing.planned(candidate, next(iter(found)).wheel)
+    points = sum(bool(task.group) for task in tasks)
+    yield Summary(
+        f"{counted(len(tasks) - points, 'module')} and {counted(points, 'entry point')} "
+        f"on Python {', '.join(target.python.minor for target in found)}"
+    )

@@ -1,0 +1,78 @@
+"""Where the packages of a wheel lie among the project's files."""
+
+import re
+import zipfile
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from canary.cell import layout
+from canary.project.snapshot import Snapshot
+from canary.subject import NOT_THE_LIBRARY, Subject
+from release.archives import Archive
+from release.candidate import Candidate
+
+
+@dataclass(frozen=True)
+class Homes:
+    # The place in the project of each top-level entry of the wheel, such as src/app for app.
+    sources: dict[str, str]
+    # Entries with modules whose source is nowhere to be found.
+    untraced: tuple[str, ...]
+    # Whole packages that belong in the wheel, or that its code imports, and that it lacks.
+    left_behind: tuple[str, ...]
+
+    def place(self, file: str) -> str | None:
+        """Where a file of the project would be installed."""
+        for entry, source in self.sources.items():
+            if f"{file}/".startswith(f"{source}/"):
+                return entry + file.removeprefix(source)
+        return None
+
+
+def installed_files(wheel: Archive) -> tuple[str, ...]:
+    """The wheel's files as they lie in site-packages."""
+    return tuple(re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", file) for file in wheel.files)
+
+
+def _renamed(modules: set[str], files: set[str]) -> str | None:
+    """The folder that holds most of a package's modules under another name, as package_dir can."""
+    folders = {str(PurePosixPath(file).parent) for file in files if file.endswith("/__init__.py")}
+    scores = {
+        folder: sum(f"{folder}/{module}" in files for module in modules)
+        for folder in sorted(folders, key=lambda folder: (len(folder), folder))
+        if folder.partition("/")[0] not in NOT_THE_LIBRARY
+    }
+    best = max(scores, key=scores.__getitem__, default=None)
+    return best if best and 2 * scores[best] > len(modules) else None
+
+
+def _trace(candidate: Candidate, wheel: Archive) -> Homes:
+    source, unpacked = candidate.source, candidate.engine.uv.new_folder()
+    files = installed_files(wheel)
+    with zipfile.ZipFile(wheel.path) as zipped:
+        code = {
+            file: zipped.extract(name, unpacked)
+            for name, file in zip(wheel.files, files, strict=True)
+            if name.endswith(".py")
+        }
+    subject = Subject(
+        *(wheel.name, str(wheel.version), source.folder, "", wheel.sha256, ()),
+        unpacked=unpacked,
+        files=tuple(name for name in wheel.files if name in files),
+    )
+    planned = layout.plan(Snapshot(source.folder, source.files, ""), subject)
+    modules = defaultdict(set)
+    for file in code:
+        entry, _, inner = file.partition("/")
+        if inner and entry.isidentifier() and entry not in {*planned.sources, *NOT_THE_LIBRARY}:
+            modules[entry].add(inner)
+    found = {entry: _renamed(modules[entry], set(source.files)) for entry in modules}
+    sources = {**planned.sources, **{entry: home for entry, home in found.items() if home}}
+    homes = Homes(sources, tuple(entry for entry, home in found.items() if not home), ())
+    taken_out = sorted(set(source.files).difference(planned.kept))
+    return Homes(sources, homes.untraced, tuple(f for f in taken_out if not homes.place(f)))
+
+
+def of(candidate: Candidate, wheel: Archive) -> Homes:
+    return candidate.once(("homes", wheel), lambda: _trace(candidate, wheel))

@@ -1,0 +1,75 @@
+"""What an index serves of a project, compared by hash with the files of a release."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+from urllib.parse import quote, urlsplit
+
+from packaging.version import Version
+
+from canary.project.project import Project
+from canary.resolve import indexes
+from release.options import Options
+
+if TYPE_CHECKING:
+    from canary.resolve.releases import Release
+    from release.repository import Repository
+
+
+@dataclass(frozen=True)
+class Holdings:
+    """The files of a release, sorted by how the index holds them."""
+
+    same: tuple[str, ...]
+    missing: tuple[str, ...]
+    # The index's files that make this version another release than ours.
+    other: tuple[str, ...]
+
+
+class Index:
+    def __init__(
+        self, project: Project, options: Options, repository: "Repository | None" = None
+    ) -> None:
+        """The index that the release goes to, or uv's where nothing names one."""
+        if not repository and (options.repository or options.repository_url):
+            from release.repository import choose  # twine is slow to import.
+
+            repository = choose(options)
+        self._indexes = replace(indexes.discover(project.folder), find_links=())
+        self.url = options.index_url or (repository and repository.simple_url)
+        if self.url:
+            entries = self._indexes.entries
+            known = [e for e in entries if e["url"].rstrip("/") == self.url.rstrip("/")]
+            # uv finds an index's login by its name.
+            name = known[0].get("name", "") if known else ""
+            entry = {"name": name, "url": _with_login(self.url, repository), "default": True}
+            connection = {**self._indexes.connection, "no-index": False}
+            self._indexes = indexes.Indexes((entry,), (), connection)
+
+    def releases(self, name: str) -> "tuple[Release, ...]":
+        from canary.resolve.releases import Releases  # Slow to import.
+
+        return Releases(self._indexes).of(name)
+
+    def holdings(self, name: str, version: Version, hashes: Mapping[str, str]) -> Holdings:
+        """Ask anew. `hashes` has the SHA-256 of each file of the release, by its name."""
+        from canary.resolve.releases import Releases
+
+        releases = Releases(self._indexes)
+        release = releases.find(name, str(version))
+        held = {file.filename: file for file in (release.files if release else ())}
+        same = [n for n in hashes if n in held and releases.sha256(held[n]) == hashes[n]]
+        # Next to one of our own files, a further wheel is an addition to the same release.
+        other = [n for n in held if n not in same and (n in hashes or not same)]
+        return Holdings(tuple(same), tuple(n for n in hashes if n not in held), tuple(other))
+
+
+def _with_login(url: str, repository: "Repository | None") -> str:
+    """A private index wants the upload's login for reading too. No other host gets it."""
+    address = urlsplit(url)
+    if not repository or repository.is_pypi or address[:2] != urlsplit(repository.url)[:2]:
+        return url
+    if not repository.login:
+        return url
+    login = ":".join(quote(part, safe="") for part in repository.login)
+    return address._replace(netloc=f"{login}@{address.netloc}").geturl()

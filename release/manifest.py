@@ -1,0 +1,80 @@
+"""The one report of a check. Left beside the files, it is what `publish` goes by."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from canary import __version__
+from canary.errors import UsageError
+from canary.report import Light
+from release.errors import Refused
+
+FORMAT = 1
+FILENAME = "release-manifest.json"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateResult:
+    name: str
+    ok: bool
+    status: Light
+    summary: str = ""
+    # Each with its fix. They stay here when the gate is waived.
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    # The reason that was given for letting the release through regardless.
+    waiver: str | None = None
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    sha256: str
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    format: int = FORMAT
+    status: Light
+    tool: str = __version__
+    name: str
+    version: str
+    # None for a rehearsal.
+    tag: str | None
+    commit: str | None
+    files: tuple[File, ...]
+    gates: tuple[GateResult, ...]
+
+    @property
+    def hashes(self) -> dict[str, str]:
+        return {file.name: file.sha256 for file in self.files}
+
+
+@dataclass(frozen=True)
+class _Header:
+    format: int
+
+
+def to_json(report: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(report)) + b"\n"
+
+
+def read(folder: Path) -> Manifest:
+    path = folder / FILENAME
+    if not path.is_file():
+        raise UsageError(
+            f"{path} does not exist. Only a `canary-release check` that passes leaves one; "
+            "--out names its folder."
+        )
+    try:
+        content = path.read_bytes()
+        if (found := msgspec.json.decode(content, type=_Header).format) != FORMAT:
+            raise UsageError(
+                f"{path} has format {found}, and this tool reads format {FORMAT}. "
+                "Check and publish with the same version of compat-canary."
+            )
+        return msgspec.json.decode(content, type=Manifest)
+    except msgspec.DecodeError as error:
+        raise Refused(f"{path} is damaged: {error}. Run `canary-release check` again.") from None

@@ -1,0 +1,80 @@
+"""What there is to import and load in a wheel."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, PathDistribution
+from pathlib import PurePosixPath
+from typing import Literal
+
+from canary.subject import import_roots, module_name
+from release.archives import Archive
+from release.homes import installed_files
+
+_TESTS = re.compile(r"(^|\.)(tests|test_\w*|conftest)(\.|$)")
+# Without an __init__.py, such a folder holds files that the package copies or runs, not modules.
+_DATA_FOLDER = re.compile(
+    r"_?(templates?|scaffolds?|examples?|data|resources|static|scripts|libs?)"
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    # A script would run if it were imported, so it is only compiled.
+    kind: Literal["module", "script", "command", "plugin"]
+    name: str
+    # A module, module:attribute, or a script's file.
+    target: str
+    group: str = ""
+
+    @property
+    def module(self) -> str:
+        return self.name if self.kind == "script" else self.target.partition(":")[0]
+
+
+def main_packages(wheel: Archive) -> set[str]:
+    """What users import first: the package named like the project, or else each public one."""
+    roots = import_roots(installed_files(wheel))
+    named = {root for root in roots if re.sub(r"[._]", "-", root.lower()) == wheel.name}
+    return named or {root for root in roots if not root.startswith("_")}
+
+
+def _entry_points(wheel: Archive, zipped: zipfile.ZipFile) -> list[EntryPoint]:
+    folders = {file.partition("/")[0] for file in wheel.files}
+    infos = [zipfile.Path(zipped, f"{name}/") for name in folders if name.endswith(".dist-info")]
+    return [point for info in infos for point in PathDistribution(info).entry_points]
+
+
+def tasks(wheel: Archive) -> Iterator[Task]:
+    files = dict(zip(installed_files(wheel), wheel.files, strict=True))
+    roots = tuple(f"{root}." for root in import_roots(files))
+    found = {}
+    with zipfile.ZipFile(wheel.path) as zipped:
+        for file, member in files.items():
+            path = PurePosixPath(file)
+            parts = (*path.parent.parts, module_name(path.name) or "")
+            name = ".".join(parts).removesuffix(".__init__")
+            if not all(map(str.isidentifier, parts)) or not f"{name}.".startswith(roots):
+                continue
+            if _TESTS.search(name.partition(".")[2]) or any(
+                _DATA_FOLDER.fullmatch(folder.name) and f"{folder}/__init__.py" not in files
+                for folder in path.parents[:-2]
+            ):
+                continue
+            # A shared library for ctypes has the ending of an extension, but no such function.
+            if path.suffix != ".py" and b"PyInit" not in (content := zipped.read(member)):
+                if b"PyModExport" not in content:
+                    continue
+            is_script = path.name == "__main__.py" and not re.search(
+                rb"__name__ *== *.__main__", zipped.read(member)
+            )
+            found[name] = Task("script", name, file) if is_script else Task("module", name, name)
+        yield from (found[name] for name in sorted(found))
+        for point in _entry_points(wheel, zipped):
+            is_command = point.group in ("console_scripts", "gui_scripts")
+            target = point.value.partition("[")[0].replace(" ", "")
+            # Some groups hold settings or paths, which nobody loads.
+            if is_command or re.fullmatch(r"[\w.]+(:[\w.]+)?", target):
+                name = f"the entry point {point.name} in {point.group}"
+                yield Task("command" if is_command else "plugin", name, target, point.group)

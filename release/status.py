@@ -1,0 +1,150 @@
+"""`canary-release status`: whether users have what the main branch has."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from canary import engine as engines
+from canary.errors import Trouble, UsageError
+from canary.project import git
+from canary.project.project import Project, read_pyproject
+from canary.project.text import table_at
+from canary.report import Light
+from canary.words import counted
+from release import source
+from release.build import Builder
+from release.index import Index
+from release.interpreters import Interpreters
+from release.options import Options
+from release.tags import Scheme, parse_version
+
+# Changes to these alone give users nothing new.
+_NOT_FOR_USERS = ("docs", "doc", "tests", "test", ".*", "*.md", "*.rst", "*.lock", "noxfile.py")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    format: int = 1
+    status: Light
+    name: str
+    branch: str
+    version: str
+    served: str | None
+    message: str
+
+
+def _branch(folder: Path, asked: str | None) -> tuple[str, str]:
+    """The main branch, and its commit here or on the remote, whichever is further."""
+    default = git.ask(folder, "symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
+    usual = (default.removeprefix("origin/"), "main", "master")
+    for name in [asked] if asked else filter(None, usual):
+        here = source.commit_of(folder, f"refs/heads/{name}")
+        there = source.commit_of(folder, f"refs/remotes/origin/{name}")
+        is_behind = there and here and git.ask(folder, "merge-base", here, there) == here
+        if commit := there if is_behind else here or there:
+            return name, commit
+    raise UsageError(f"git has no branch {asked or 'main'} here. Name one with --branch.")
+
+
+def _identity(project: Project, commit: str) -> tuple[str, Version]:
+    """The name and version at a commit. Unless pyproject.toml states them, the backend is asked."""
+    with engines.started(project) as engine:
+        copy = source.export(project.folder, engine.uv.new_folder() / project.folder.name, commit)
+        pyproject = read_pyproject(copy.folder)
+        stated = table_at(pyproject, "project")
+        if "name" in stated and (version := parse_version(str(stated.get("version")))):
+            return canonicalize_name(stated["name"]), version
+        python = Interpreters(engine).for_building(
+            source.declared(pyproject, "requires-python"), ()
+        )
+        sdist = Builder(engine.uv, copy).sdist(python)
+        return sdist.name, sdist.version
+
+
+def _pushed_tags(folder: Path) -> list[str]:
+    remotes = git.demand(folder, "remote").split()
+    if not remotes:
+        return []
+    remote = "origin" if "origin" in remotes else remotes[0]
+    try:
+        listing = subprocess.run(
+            ["git", "-C", folder, "ls-remote", "--tags", "--refs", "--", remote],
+            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=True,
+            timeout=30,
+        )
+    except subprocess.SubprocessError:
+        raise Trouble(f"{remote} does not say which tags were pushed") from None
+    return re.findall(r"\trefs/tags/(.+)", os.fsdecode(listing.stdout))
+
+
+def _why_unpublished(folder: Path, scheme: Scheme, version: Version, local: str | None) -> str:
+    try:
+        pushed = scheme.versions(_pushed_tags(folder)).get(version)
+    except Trouble as error:
+        return str(error)
+    if pushed:
+        return f"tag {pushed} was pushed, but its release has not reached the index"
+    if local:
+        return f"tag {local} was never pushed; it exists only here"
+    return f"tag {scheme.spell(version)} was never pushed"
+
+
+def _unreleased(folder: Path, since: str, commit: str) -> int:
+    """How many commits changed what users get."""
+    ignored = (
+        f":(exclude,glob){pattern}{end}" for pattern in _NOT_FOR_USERS for end in ("", "/**")
+    )
+    paths = ("--", ".", *ignored)
+    if not git.demand(folder, "diff", "--name-only", since, commit, *paths):
+        return 0
+    return max(int(git.demand(folder, "rev-list", "--count", f"{since}..{commit}", *paths)), 1)
+
+
+def status(project: Project, options: Options) -> Standing:
+    source.demand_package(project)
+    folder = project.folder
+    if not git.repository(folder):
+        raise UsageError(f"{folder} is not in a git repository, so it has no main branch")
+    branch, commit = _branch(folder, options.branch)
+    name, version = _identity(project, commit)
+    scheme = Scheme(name, options.tag_prefix)
+    tags = scheme.versions(git.demand(folder, "tag", "--list").splitlines())
+    releases = {r.version: r for r in Index(project, options).releases(name)}
+    usable = [v for v, release in releases.items() if not release.yanked]
+    finals = [v for v in usable if not v.is_prerelease or v == version]
+    served = max(finals or usable, default=None)
+
+    def since(released: Version) -> tuple[Light, str]:
+        if released not in tags:
+            return Light.INCONCLUSIVE, (
+                f"there is no tag {scheme.spell(released)} here to compare {branch} with"
+            )
+        if commits := _unreleased(folder, f"refs/tags/{tags[released]}", commit):
+            return Light.RED, f"{branch} has {counted(commits, 'commit')} since {tags[released]}"
+        return Light.GREEN, f"users have what {branch} has"
+
+    if version in usable:
+        light, reason = since(version)
+    elif version in releases:
+        light, reason = Light.RED, f"{version} was yanked"
+    elif served and version not in tags and (version.is_devrelease or version.local):
+        # Between releases, such a version is not meant to get a tag.
+        light, reason = since(served)
+    else:
+        light, reason = Light.RED, _why_unpublished(folder, scheme, version, tags.get(version))
+    return Standing(
+        status=light,
+        name=name,
+        branch=branch,
+        version=str(version),
+        served=str(served) if served else None,
+        message=f"{branch} is {version}, the index serves {served or 'nothing'}, {reason}",
+    )
