@@ -8,7 +8,7 @@ import nox
 
 from canary.sessions import add_sessions
 
-add_sessions(project="tests/pixelagent")
+add_sessions(project="tests/pixelagent", release=".")
 
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 
@@ -38,3 +38,16 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+
+
+@nox.session(venv_backend="uv", default=False)
+def pins(session: nox.Session) -> None:
+    """Pin by hash what the release workflow's publish job installs."""
+    session.run(
+        *("uv", "pip", "compile", "pyproject.toml", "--group", "sign", "--upgrade", "--quiet"),
+        *("--python-version", "3.12", "--python-platform", "x86_64-manylinux_2_39"),
+        *("--only-binary", ":all:", "--generate-hashes", "--no-annotate"),
+        *("--custom-compile-command", "nox -s pins"),
+        *("--output-file", ".github/publish-requirements.txt"),
+        external=True,
+    )

@@ -1,5 +1,6 @@
 """Nox sessions for any project's noxfile."""
 
+import sys
 from pathlib import Path
 
 import nox
@@ -15,13 +16,25 @@ _SESSIONS = {
 _ENDINGS = {1: "red", 2: "wrong call or configuration", 3: "inconclusive"}
 
 
-def add_sessions(project: str | Path = ".") -> None:
-    """Register `canary`, `pinned`, `matrix` and `live`. `project` starts at the noxfile's folder.
+def add_sessions(project: str | Path = ".", *, release: str | Path | None = None) -> None:
+    """Register `canary`, `pinned`, `matrix`, `live` and `release`.
 
-    Arguments after nox's `--` go to `canary run`. A bare `nox` runs `canary` and none of the rest.
+    `project` starts at the noxfile's folder, as does `release`, the folder to release if that is
+    another. Arguments after nox's `--` go to `canary run`, or to `canary-release check`. A bare
+    `nox` runs `canary` and none of the rest.
     """
     for name, (lanes, description) in _SESSIONS.items():
         _add(name, description, ["run", *lanes, "--project", str(project)])
+    _add_release(project if release is None else release)
+
+
+def _add_release(project: str | Path) -> None:
+    @nox.session(venv_backend="none", default=False)
+    def release(session: nox.Session) -> None:
+        """Build the release and run its gates. Nothing is uploaded."""
+        # A process, because canary never imports release. -P keeps a project's release.py out.
+        command = (sys.executable, "-P", "-m", "release", "check", "--project", str(project))
+        session.run(*command, *session.posargs)
 
 
 def _add(name: str, description: str, arguments: list[str]) -> None:

@@ -1,0 +1,129 @@
+# PyPI's publisher is bound to this file's name and to the environment `pypi`.
+name: release
+
+on:
+  push:
+    tags: ["v*"]
+  # To release an existing tag, choose it under "Use workflow from".
+  workflow_dispatch:
+    inputs:
+      dry-run:
+        description: Do everything but sign, mint a token and upload
+        type: boolean
+        default: true
+      waive:
+        description: Gates to waive, separated by spaces
+        type: string
+      reason:
+        description: Why; this is recorded in the manifest
+        type: string
+
+permissions: {}
+
+concurrency:
+  group: release-${{ github.ref }}
+
+jobs:
+  # This job runs the build backend and today's dependencies, so it has no id-token.
+  check:
+    name: check
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    outputs:
+      artifact: ${{ steps.upload.outputs.artifact-id }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          enable-cache: false
+      - run: uv python install 3.11 3.14
+      - name: Build and run the gates
+        run: uvx --python 3.11 --from . canary-release check --waive="$WAIVE" --reason="$REASON"
+        env:
+          WAIVE: ${{ inputs.waive }}
+          REASON: ${{ inputs.reason }}
+          CANARY_CACHE_DIR: ${{ runner.temp }}/canary
+      - id: upload
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          # A new name for each attempt: the files of a half-done upload are never overwritten.
+          name: dist-${{ github.run_attempt }}
+          path: dist/
+          if-no-files-found: error
+      - if: ${{ failure() }}
+        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        with:
+          name: logs-${{ github.run_attempt }}
+          path: ${{ runner.temp }}/canary/projects/*/runs/
+
+  publish:
+    name: publish
+    needs: check
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    environment: pypi
+    permissions:
+      contents: read
+      id-token: write # For Sigstore and for PyPI.
+    outputs:
+      latest: ${{ steps.publish.outputs.latest }}
+      prerelease: ${{ steps.publish.outputs.prerelease }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      # The tool runs from the checkout, so no build backend is needed.
+      - name: Install the pinned wheels
+        run: |
+          python3 -m venv "$RUNNER_TEMP/tools"
+          "$RUNNER_TEMP/tools/bin/pip" install --require-hashes --only-binary :all: \
+            --requirement .github/publish-requirements.txt
+          echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.check.outputs.artifact }}
+          path: dist
+      - name: Verify the files, the index and this job's identity
+        run: python -m release publish --dry-run
+      - name: Sign
+        if: ${{ !inputs.dry-run }}
+        run: python -m pypi_attestations sign dist/*.whl dist/*.tar.gz
+      - name: Publish
+        id: publish
+        if: ${{ !inputs.dry-run }}
+        run: python -m release publish
+
+  announce:
+    name: GitHub release
+    needs: [check, publish]
+    if: ${{ !inputs.dry-run }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 10
+    permissions:
+      contents: write # To create the release.
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.check.outputs.artifact }}
+          path: dist
+      # A draft comes first, because an immutable release takes no files once it is published.
+      - name: Create the release, or finish its draft
+        run: |
+          draft=$(gh release view "$TAG" --json isDraft --jq .isDraft) || draft=absent
+          if [ "$draft" = false ]; then exit 0; fi
+          if [ "$draft" = absent ]; then
+            gh release create "$TAG" --draft --verify-tag --generate-notes
+          fi
+          gh release upload "$TAG" dist/* --clobber
+          gh release edit "$TAG" --draft=false --latest="$LATEST" --prerelease="$PRERELEASE"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+          TAG: ${{ github.ref_name }}
+          LATEST: ${{ needs.publish.outputs.latest }}
+          PRERELEASE: ${{ needs.publish.outputs.prerelease }}
