@@ -1,6 +1,7 @@
 """Reading wheels and sdists, without running anything in them."""
 
 import hashlib
+import re
 import tarfile
 import zipfile
 import zlib
@@ -34,6 +35,11 @@ def members(path: Path) -> Iterator[tuple[str, bytes]]:
                 yield member.name.partition("/")[2], file.read() if file else b""
 
 
+def installed_path(file: str) -> str:
+    """Where a wheel's file lies in site-packages."""
+    return re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", file)
+
+
 @dataclass(frozen=True, eq=False)
 class Archive:
     path: Path
@@ -48,6 +54,14 @@ class Archive:
     def __str__(self) -> str:
         return self.path.name
 
+    @property
+    def installed(self) -> tuple[str, ...]:
+        return tuple(map(installed_path, self.files))
+
+    @property
+    def extras(self) -> tuple[str, ...]:
+        return tuple(map(canonicalize_name, self.metadata.get("provides_extra", ())))
+
 
 def read(path: Path) -> Archive:
     is_wheel = path.suffix == ".whl"
@@ -55,9 +69,8 @@ def read(path: Path) -> Archive:
     try:
         for name, content in members(path):
             files.append(name)
-            if name.partition(".dist-info/")[2] == "METADATA" if is_wheel else name == "PKG-INFO":
-                if name.count("/") <= 1:  # A vendored package has metadata too.
-                    metadata = parse_email(content)[0]
+            if re.fullmatch(r"[^/]+\.dist-info/METADATA" if is_wheel else "PKG-INFO", name):
+                metadata = parse_email(content)[0]
         tags = parse_wheel_filename(path.name)[3] if is_wheel else frozenset()
         if "name" not in metadata or "version" not in metadata:
             raise ValueError("it has no metadata with a name and a version")

@@ -1,5 +1,6 @@
 """A release under examination. Gates run side by side, and share its work through this."""
 
+import zipfile
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -8,10 +9,11 @@ from canary.engine import Engine
 from canary.errors import Obstacle, Trouble
 from canary.once import Once
 from canary.project import git
-from release import source
+from canary.subject import Subject
+from release import archives, source
+from release.archives import Archive
 from release.build import Builder, Built
 from release.errors import Refused
-from release.index import Holdings, Index
 from release.interpreters import Interpreters
 from release.options import Options
 from release.tags import Scheme, pushed_tag
@@ -25,7 +27,6 @@ class Candidate:
         self.engine = engine
         self.options = options
         self.folder = project.folder
-        self.index = Index(project, options)
         self.interpreters = Interpreters(engine)
         self.source = source.export(project.folder, engine.uv.new_folder() / project.folder.name)
         self.builder = Builder(engine.uv, self.source)
@@ -50,10 +51,29 @@ class Candidate:
         except (Obstacle, Refused):
             raise Trouble("not run, because nothing was built") from None
 
-    @property
-    def holdings(self) -> Holdings:
-        sdist, hashes = self.built.sdist, {str(file): file.sha256 for file in self.built.files}
-        return self.once("index", lambda: self.index.holdings(sdist.name, sdist.version, hashes))
+    def subject(self, wheel: Archive) -> Subject:
+        """A wheel as the engine's cells take it."""
+
+        def unpack() -> Subject:
+            folder = self.engine.uv.new_folder()
+            with zipfile.ZipFile(wheel.path) as zipped:
+                for entry in zipped.infolist():
+                    entry.filename = archives.installed_path(entry.filename)
+                    if entry.filename.endswith(".py"):
+                        zipped.extract(entry, folder)
+            return Subject(
+                name=wheel.name,
+                version=str(wheel.version),
+                folder=self.folder,
+                locator=f" @ {wheel.path.as_uri()}",
+                digest=wheel.sha256,
+                offered_extras=wheel.extras,
+                unpacked=folder,
+                files=wheel.installed,
+                declared=tuple(wheel.metadata.get("requires_dist", ())),
+            )
+
+        return self.once(("subject", wheel), unpack)
 
     def log(self, details: str) -> Path:
         """Keep a process's full output where it outlasts this run."""

@@ -14,7 +14,7 @@ from canary.report import Light, worst
 from release import findings, output, source
 from release.build import Built
 from release.candidate import Candidate
-from release.findings import Finding, Unknown
+from release.findings import Finding, Findings, Unknown
 from release.gates import GATES, NEVER_WAIVED
 from release.manifest import File, GateResult, Manifest
 from release.options import Options
@@ -45,11 +45,11 @@ def _validate(project: Project, options: Options) -> None:
         raise UsageError(f"out: {nearest} is not a folder that can be written. Name another.")
 
 
-def _run_gate(name: str, candidate: Candidate, waiver: str | None) -> GateResult:
+def _judge(name: str, examination: Findings, waiver: str | None) -> GateResult:
     found: list[Finding] = []
     try:
         # One at a time, so that those before an obstacle are kept.
-        for finding in importlib.import_module(f"release.gates.{name}").examine(candidate):
+        for finding in examination:
             found.append(finding)
     except (Obstacle, OSError) as error:
         found.append(Unknown(error))
@@ -73,9 +73,11 @@ def _may_be_under_way(candidate: Candidate, before: Manifest) -> bool:
     """Whether an earlier pass of this tag may be partly uploaded. Only its files can finish it."""
     if not before.tag or before.tag != candidate.tag:
         return False
+    from release.index import Index  # Slow to import, and the build must not wait for that.
+
     try:
-        version = Version(before.version)
-        return bool(candidate.index.holdings(before.name, version, before.hashes).same)
+        index = Index(candidate.engine.project, candidate.options)
+        return bool(index.holdings(before.name, Version(before.version), before.hashes).same)
     except Obstacle:
         return False
 
@@ -88,10 +90,18 @@ def check(
     on_result: Callable[[GateResult], None],
 ) -> Manifest:
     _validate(project, options)
-    with engines.started(project) as engine, ThreadPoolExecutor(len(GATES)) as pool:
+    with engines.started(project) as engine, ThreadPoolExecutor(len(GATES) + 2) as pool:
         try:
             candidate = Candidate(engine, options, tag)
-            running = [pool.submit(_run_gate, name, candidate, waived.get(name)) for name in GATES]
+            # The gates' libraries are slow to import, so these start first.
+            pool.submit(candidate.build)
+            if not options.python:
+                pool.submit(candidate.interpreters.installed)
+            modules = {name: importlib.import_module(f"release.gates.{name}") for name in GATES}
+            running = [
+                pool.submit(_judge, name, module.examine(candidate), waived.get(name))
+                for name, module in modules.items()
+            ]
             gates = []
             for future in running:
                 gates.append(future.result())

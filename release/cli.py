@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from canary import __version__
 from canary.cli import INTERRUPTED, stopping_cleanly
@@ -13,6 +13,11 @@ from canary.errors import Obstacle, UsageError
 from canary.words import inert
 from release.errors import Refused
 from release.gates import GATES
+
+if TYPE_CHECKING:
+    from release.manifest import Manifest
+    from release.publish import Receipt
+    from release.status import Standing
 
 _EPILOG = """\
 Lasting settings go under [tool.canary.release] in pyproject.toml.
@@ -77,45 +82,60 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _run(flags: dict[str, Any]) -> int:
-    from canary.files import deliver, withdraw
+def _perform(flags: dict[str, Any]) -> "Manifest | Receipt | Standing":
     from canary.project import project
-    from release import manifest, options, view
+    from release import options, view
 
-    verb, report_file = flags.pop("verb"), flags.pop("json", None)
-    tag, dry_run = flags.pop("tag", "").removeprefix("refs/tags/"), flags.pop("dry-run", False)
+    verb, dry_run = flags.pop("verb"), flags.pop("dry-run", False)
+    tag = flags.pop("tag", "").removeprefix("refs/tags/") or None
     waived, reason = flags.pop("waive", []), flags.pop("reason", None)
     loaded = project.load(Path(flags.pop("project", ".")), {})
     chosen = options.load(loaded, flags)
-    if report_file:
-        if Path(report_file).resolve() == chosen.out / manifest.FILENAME:
-            raise UsageError("--json: that is the manifest's own place. Name another file.")
-        withdraw(Path(report_file))
-    report: Any
     if verb == "check":
         from release.check import check, waivers
 
-        report = check(loaded, chosen, tag or None, waivers(waived, reason), view.gate)
-        view.verdict(report, chosen.out)
-    elif verb == "publish":
+        manifest = check(loaded, chosen, tag, waivers(waived, reason), view.gate)
+        view.verdict(manifest, chosen.out)
+        return manifest
+    if verb == "publish":
         from release.publish import publish
 
-        report = publish(loaded, chosen, view.say, dry_run=dry_run)
-        done = f"the index serves {report.name} {report.version}, with the checked hashes"
-        view.conclude(report.status, "dry run: nothing was minted or sent" if dry_run else done)
-    else:
-        from release.status import status
+        receipt = publish(loaded, chosen, view.say, dry_run=dry_run)
+        done = f"the index serves {receipt.name} {receipt.version}, with the checked hashes"
+        view.conclude(receipt.status, "dry run: nothing was minted or sent" if dry_run else done)
+        return receipt
+    from release.status import status
 
-        report = status(loaded, chosen)
-        view.conclude(report.status, report.message)
+    standing = status(loaded, chosen)
+    view.conclude(standing.status, standing.message)
+    return standing
+
+
+def _run(flags: dict[str, Any]) -> int:
+    from canary.files import deliver, withdraw
+    from canary.report import Light
+    from release import manifest
+
+    report_file = Path(flags.pop("json")) if "json" in flags else None
     if report_file:
-        deliver(Path(report_file), manifest.to_json(report))
-    return int(report.status.exit_code)
+        if report_file.name == manifest.FILENAME:
+            raise UsageError("--json: that is the manifest's own name. Choose another.")
+        withdraw(report_file)
+    report: object
+    try:
+        report = result = _perform(flags)
+        light = result.status
+    except (Refused, Obstacle, OSError) as error:
+        light = Light.RED if isinstance(error, Refused) else Light.INCONCLUSIVE
+        report = {"format": manifest.FORMAT, "status": light, "message": str(error)}
+        _complain(f"{light}: {error}")
+    if report_file:
+        deliver(report_file, manifest.to_json(report))
+    return light.exit_code
 
 
-def _complain(message: str, status: int) -> int:
+def _complain(message: str) -> None:
     print(*map(inert, f"canary-release: {message}".split("\n")), sep="\n", file=sys.stderr)
-    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -125,11 +145,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         with stopping_cleanly():
             return _run({name.replace("_", "-"): value for name, value in parsed.items()})
-    except Refused as error:
-        return _complain(str(error), 1)
     except UsageError as error:
-        return _complain(str(error), 2)
-    except (Obstacle, OSError) as error:
-        return _complain(f"inconclusive: {error}", 3)
+        _complain(str(error))
+        return 2
     except KeyboardInterrupt:
-        return _complain("interrupted", INTERRUPTED)
+        _complain("interrupted")
+        return INTERRUPTED

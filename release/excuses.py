@@ -2,12 +2,12 @@
 
 import ast
 import re
+import sys
 import warnings
 import zipfile
 from collections.abc import Iterator
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
 from release.archives import Archive
 from release.installing import Result, Target
@@ -68,7 +68,7 @@ def _is_for_elsewhere(task: Task, result: Result, target: Target) -> bool:
     is_its_own = f"{task.module}.".startswith(f"{module}.") or "tkinter" in module
     if not is_its_own and not _NAMED_FOR_A_SYSTEM.search(task.module):
         return False
-    extras = ("", *target.wheel.metadata.get("provides_extra", ()))
+    extras = ("", *target.wheel.extras)
     declared = [r for r in _requirements(target.wheel) if _resembles(r.name, result.missing)]
     # Declared for other systems alone. A marker on Python's version is no such sign.
     is_left_out = bool(declared) and all(
@@ -84,35 +84,58 @@ def _is_for_elsewhere(task: Task, result: Result, target: Target) -> bool:
     )
 
 
+def _offered(target: Target) -> dict[str, list[str]]:
+    """The extras that are meant for users, with the packages that each adds here."""
+    requirements, selects = _requirements(target.wheel), target.python.selects
+    added = {
+        extra: [r.name for r in requirements if selects(r.marker, extra) and not selects(r.marker)]
+        for extra in target.wheel.extras
+        if not _FOR_DEVELOPERS.fullmatch(extra)
+    }
+    return {extra: names for extra, names in added.items() if names}
+
+
+def _is_meant_for(extra: str, packages: list[str], task: Task, result: Result) -> bool:
+    is_named = _squeezed(extra) in map(_squeezed, re.split(r"[._]", task.module))
+    return is_named or any(_resembles(package, result.missing) for package in packages)
+
+
 def excuse(task: Task, result: Result, target: Target, tasks: list[Task]) -> str | None:
-    if task.kind != "command" and _is_for_elsewhere(task, result, target):
+    """Why no user meets this failure, if none does. A command has no excuse."""
+    if task.kind == "command":
+        return None
+    if _is_for_elsewhere(task, result, target):
         return "made for another system"
-    host = _squeezed((result.missing or "").partition(".")[0])
-    plugins = [t for t in tasks if t.kind == "plugin" and t.module == task.module]
-    if host and any(_squeezed(re.split(r"[._\d]", t.group)[0]) == host for t in plugins):
-        return f"a plugin that only {host} loads"
-    if host == "pytest" and re.search(r"[._](py)?test", task.module):
-        return "a helper for tests, which bring pytest"
+    host = result.missing or ""
+    # What is declared has to work, and a part of a package that is there is no absent host.
+    if (
+        not host.isidentifier()
+        or any(file.partition("/")[0] in (host, f"{host}.py") for file in target.wheel.files)
+        or any(_is_meant_for(*offer, task, result) for offer in _offered(target).items())
+        or any(_resembles(r.name, host) and not r.marker for r in _requirements(target.wheel))
+        or host in sys.stdlib_module_names
+    ):
+        return None
+    groups = (t.group for t in tasks if t.kind == "plugin" and t.module == task.module)
+    parts = task.module.split(".")[1:]
+    if (
+        any(re.match(rf"{host}(\b|[_\d])", group, re.IGNORECASE) for group in groups)
+        or {host.lower(), "contrib"}.intersection(parts)
+        or (host == "pytest" and re.search(r"[._](py)?test", task.module))
+    ):
+        return f"made for those who have {host}"
     return None
 
 
 def extras_to_try(failed: dict[Task, Result], target: Target) -> Iterator[tuple[str, ...]]:
     """Each extra that adds something, the likeliest first, and then all of them together."""
-    requirements, selects = _requirements(target.wheel), target.python.selects
-    added = {
-        extra: [r.name for r in requirements if selects(r.marker, extra) and not selects(r.marker)]
-        for extra in map(canonicalize_name, target.wheel.metadata.get("provides_extra", ()))
-        if not _FOR_DEVELOPERS.fullmatch(extra)
-    }
+    offered = _offered(target)
 
-    def is_likely(extra: str) -> bool:
-        return any(
-            _squeezed(extra) in _squeezed(task.module)
-            or any(_resembles(name, result.missing) for name in added[extra])
-            for task, result in failed.items()
-        )
+    def rank(extra: str) -> tuple[bool, int]:
+        is_likely = any(_is_meant_for(extra, offered[extra], *pair) for pair in failed.items())
+        return not is_likely, len(offered[extra])
 
-    useful = sorted(filter(added.get, added), key=lambda e: (not is_likely(e), len(added[e])))
+    useful = sorted(offered, key=rank)
     yield from ((extra,) for extra in useful)
     if len(useful) > 1:
         yield tuple(useful)

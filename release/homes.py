@@ -1,14 +1,12 @@
 """Where the packages of a wheel lie among the project's files."""
 
-import re
-import zipfile
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from canary.cell import layout
 from canary.project.snapshot import Snapshot
-from canary.subject import NOT_THE_LIBRARY, Subject
+from canary.subject import NOT_THE_LIBRARY
 from release.archives import Archive
 from release.candidate import Candidate
 
@@ -30,11 +28,6 @@ class Homes:
         return None
 
 
-def installed_files(wheel: Archive) -> tuple[str, ...]:
-    """The wheel's files as they lie in site-packages."""
-    return tuple(re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", file) for file in wheel.files)
-
-
 def _renamed(modules: set[str], files: set[str]) -> str | None:
     """The folder that holds most of a package's modules under another name, as package_dir can."""
     folders = {str(PurePosixPath(file).parent) for file in files if file.endswith("/__init__.py")}
@@ -48,22 +41,10 @@ def _renamed(modules: set[str], files: set[str]) -> str | None:
 
 
 def _trace(candidate: Candidate, wheel: Archive) -> Homes:
-    source, unpacked = candidate.source, candidate.engine.uv.new_folder()
-    files = installed_files(wheel)
-    with zipfile.ZipFile(wheel.path) as zipped:
-        code = {
-            file: zipped.extract(name, unpacked)
-            for name, file in zip(wheel.files, files, strict=True)
-            if name.endswith(".py")
-        }
-    subject = Subject(
-        *(wheel.name, str(wheel.version), source.folder, "", wheel.sha256, ()),
-        unpacked=unpacked,
-        files=tuple(name for name in wheel.files if name in files),
-    )
+    source, subject = candidate.source, candidate.subject(wheel)
     planned = layout.plan(Snapshot(source.folder, source.files, ""), subject)
     modules = defaultdict(set)
-    for file in code:
+    for file in (file for file in subject.files if file.endswith(".py")):
         entry, _, inner = file.partition("/")
         if inner and entry.isidentifier() and entry not in {*planned.sources, *NOT_THE_LIBRARY}:
             modules[entry].add(inner)

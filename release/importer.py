@@ -36,14 +36,15 @@ def attempt(kind: str, target: str) -> str | None:
 def describe(error: BaseException) -> dict[str, Any]:
     traceback.print_exc()
     frames = traceback.walk_tb(error.__traceback__)
-    places = [(f.f_globals.get("__name__") or "", line) for f, line in frames][2:]
+    places = [(str(f.f_globals.get("__name__")), line) for f, line in frames][2:]
     missing = None
     cause: BaseException | None = error
     # A package often answers a missing module with an error of its own.
     while cause and not missing:
         missing = cause.name if isinstance(cause, ModuleNotFoundError) else None
         cause = cause.__cause__ or cause.__context__
-    return {"error": f"{type(error).__name__}: {error}", "missing": missing, "frames": places}
+    text = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+    return {"error": text, "missing": missing, "frames": places}
 
 
 def main() -> None:

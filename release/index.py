@@ -2,18 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
 
 from packaging.version import Version
 
 from canary.project.project import Project
 from canary.resolve import indexes
+from canary.resolve.releases import Release, Releases
 from release.options import Options
-
-if TYPE_CHECKING:
-    from canary.resolve.releases import Release
-    from release.repository import Repository
+from release.repository import Repository, choose
 
 
 @dataclass(frozen=True)
@@ -28,15 +25,13 @@ class Holdings:
 
 class Index:
     def __init__(
-        self, project: Project, options: Options, repository: "Repository | None" = None
+        self, project: Project, options: Options, repository: Repository | None = None
     ) -> None:
         """The index that the release goes to, or uv's where nothing names one."""
         if not repository and (options.repository or options.repository_url):
-            from release.repository import choose  # twine is slow to import.
-
             repository = choose(options)
         self._indexes = replace(indexes.discover(project.folder), find_links=())
-        self.url = options.index_url or (repository and repository.simple_url)
+        self.url = options.index_url or (repository.simple_url if repository else None)
         if self.url:
             entries = self._indexes.entries
             known = [e for e in entries if e["url"].rstrip("/") == self.url.rstrip("/")]
@@ -46,15 +41,11 @@ class Index:
             connection = {**self._indexes.connection, "no-index": False}
             self._indexes = indexes.Indexes((entry,), (), connection)
 
-    def releases(self, name: str) -> "tuple[Release, ...]":
-        from canary.resolve.releases import Releases  # Slow to import.
-
+    def releases(self, name: str) -> tuple[Release, ...]:
         return Releases(self._indexes).of(name)
 
     def holdings(self, name: str, version: Version, hashes: Mapping[str, str]) -> Holdings:
         """Ask anew. `hashes` has the SHA-256 of each file of the release, by its name."""
-        from canary.resolve.releases import Releases
-
         releases = Releases(self._indexes)
         release = releases.find(name, str(version))
         held = {file.filename: file for file in (release.files if release else ())}
@@ -64,7 +55,7 @@ class Index:
         return Holdings(tuple(same), tuple(n for n in hashes if n not in held), tuple(other))
 
 
-def _with_login(url: str, repository: "Repository | None") -> str:
+def _with_login(url: str, repository: Repository | None) -> str:
     """A private index wants the upload's login for reading too. No other host gets it."""
     address = urlsplit(url)
     if not repository or repository.is_pypi or address[:2] != urlsplit(repository.url)[:2]:

@@ -1,11 +1,11 @@
 """The clean install: cells that hold a built wheel and what `pip install` would add today."""
 
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from packaging.tags import sys_tags
@@ -18,10 +18,9 @@ from canary.resolve.resolver import Request
 from release import modules
 from release.archives import Archive
 from release.candidate import Candidate
+from release.findings import Finding, Findings, Problem, Summary
 from release.modules import Task
 from release.options import matches
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,8 @@ def _fitting(wheels: Sequence[Archive], python: Python) -> Archive | None:
         tags = wheel.tags & python.tags
         return min((platforms.index(t.platform), t.abi in ("abi3", "none")) for t in tags)
 
-    return min((wheel for wheel in wheels if wheel.tags & python.tags), key=rank, default=None)
+    allowed = (wheel for wheel in wheels if python.meets(wheel.metadata.get("requires_python")))
+    return min((wheel for wheel in allowed if wheel.tags & python.tags), key=rank, default=None)
 
 
 def _pythons(candidate: Candidate) -> list[Python]:
@@ -87,18 +87,31 @@ def targets(candidate: Candidate) -> list[Target]:
     return candidate.once("targets", lambda: list(map(target, dict.fromkeys(_pythons(candidate)))))
 
 
-def on_each(candidate: Candidate, work: Callable[[Target], T]) -> dict[Target, T]:
-    chosen = targets(candidate)
+def on_each(
+    candidate: Candidate, examine: Callable[[Candidate, Target], Findings]
+) -> list[Finding]:
+    """Examine every target at once. What several find is said once, with their Pythons."""
+    chosen, seen_on = targets(candidate), defaultdict(list)
     with ThreadPoolExecutor(len(chosen)) as pool:
-        return dict(zip(chosen, pool.map(work, chosen), strict=True))
+        results = pool.map(lambda target: list(examine(candidate, target)), chosen)
+        for target, found in zip(chosen, results, strict=True):
+            for finding in found:
+                seen_on[finding].append(target.python.minor)
+
+    def placed(finding: Finding) -> Finding:
+        where = f"on Python {', '.join(seen_on[finding])}"
+        if isinstance(finding, Problem):
+            return replace(finding, cause=f"{where}: {finding.cause}")
+        return Summary(f"{finding} {where}") if isinstance(finding, Summary) else finding
+
+    return list(map(placed, seen_on))
 
 
 def run(candidate: Candidate, target: Target, folder: Path, settings: Settings) -> Outcome:
     """Run a command in a copy of `folder`. Neither [tool.canary] nor a stored result has a say."""
     engine, options = candidate.engine, candidate.options
     settings = replace(settings, timeout=options.timeout, no_cache=True)
-    requirement = f"{target.wheel.name} @ {target.wheel.path.as_uri()}"
-    subject = engine.subjects.get(requirement, target.python, settings)
+    subject = replace(candidate.subject(target.wheel), extras=settings.extras)
     setup = engine.setup(subject, target.python, settings, folder, live=False)
     outcome = engine.attempt(setup, Request(as_of=options.as_of), as_users=True).outcome
     if outcome.doubts:
@@ -118,7 +131,7 @@ def imports(
     command = ("python", Path(script).name, str(planned), str(written))
     outcome = run(candidate, target, folder, Settings(command=command, extras=extras))
     results = msgspec.json.Decoder(Result).decode_lines(written.read_bytes())
-    ending = outcome.failures[0].error if outcome.failures else "the process ended"
+    ending = outcome.failures[0].error if outcome.failures else "it ended the process"
     log = Path(outcome.folder, "log.txt")
     if unfinished := tasks[len(results) :]:
         results.append(Result(unfinished[0].name, error=ending))

@@ -8,9 +8,9 @@ from importlib.metadata import EntryPoint, PathDistribution
 from pathlib import PurePosixPath
 from typing import Literal
 
+from canary.errors import Uninstallable
 from canary.subject import import_roots, module_name
 from release.archives import Archive
-from release.homes import installed_files
 
 _TESTS = re.compile(r"(^|\.)(tests|test_\w*|conftest)(\.|$)")
 # Without an __init__.py, such a folder holds files that the package copies or runs, not modules.
@@ -35,7 +35,7 @@ class Task:
 
 def main_packages(wheel: Archive) -> set[str]:
     """What users import first: the package named like the project, or else each public one."""
-    roots = import_roots(installed_files(wheel))
+    roots = import_roots(wheel.installed)
     named = {root for root in roots if re.sub(r"[._]", "-", root.lower()) == wheel.name}
     return named or {root for root in roots if not root.startswith("_")}
 
@@ -43,11 +43,14 @@ def main_packages(wheel: Archive) -> set[str]:
 def _entry_points(wheel: Archive, zipped: zipfile.ZipFile) -> list[EntryPoint]:
     folders = {file.partition("/")[0] for file in wheel.files}
     infos = [zipfile.Path(zipped, f"{name}/") for name in folders if name.endswith(".dist-info")]
-    return [point for info in infos for point in PathDistribution(info).entry_points]
+    try:
+        return [point for info in infos for point in PathDistribution(info).entry_points]
+    except (TypeError, ValueError):
+        raise Uninstallable(f"{wheel} has a malformed entry_points.txt") from None
 
 
 def tasks(wheel: Archive) -> Iterator[Task]:
-    files = dict(zip(installed_files(wheel), wheel.files, strict=True))
+    files = dict(zip(wheel.installed, wheel.files, strict=True))
     roots = tuple(f"{root}." for root in import_roots(files))
     found = {}
     with zipfile.ZipFile(wheel.path) as zipped:
@@ -63,9 +66,8 @@ def tasks(wheel: Archive) -> Iterator[Task]:
             ):
                 continue
             # A shared library for ctypes has the ending of an extension, but no such function.
-            if path.suffix != ".py" and b"PyInit" not in (content := zipped.read(member)):
-                if b"PyModExport" not in content:
-                    continue
+            if path.suffix != ".py" and not re.search(b"PyInit|PyModExport", zipped.read(member)):
+                continue
             is_script = path.name == "__main__.py" and not re.search(
                 rb"__name__ *== *.__main__", zipped.read(member)
             )

@@ -40,7 +40,7 @@ class _Impatient(HTTPAdapter):
 class Uploader:
     def __init__(self, repository: Repository) -> None:
         # Its warnings quote the server as it is.
-        logging.getLogger("twine").setLevel(logging.CRITICAL)
+        twine.repository.logger.setLevel(logging.CRITICAL)
         self._repository = repository
         self._twine = twine.repository.Repository(repository.url, None, None, True)
         self._twine.set_certificate_authority(repository.authority)

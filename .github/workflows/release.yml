@@ -32,7 +32,7 @@ jobs:
     permissions:
       contents: read
     outputs:
-      artifact: ${{ steps.upload.outputs.artifact-id }}
+      artifact: dist-${{ github.run_attempt }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -48,8 +48,7 @@ jobs:
           WAIVE: ${{ inputs.waive }}
           REASON: ${{ inputs.reason }}
           CANARY_CACHE_DIR: ${{ runner.temp }}/canary
-      - id: upload
-        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
           # A new name for each attempt: the files of a half-done upload are never overwritten.
           name: dist-${{ github.run_attempt }}
@@ -86,7 +85,7 @@ jobs:
           echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          artifact-ids: ${{ needs.check.outputs.artifact }}
+          name: ${{ needs.check.outputs.artifact }}
           path: dist
       - name: Verify the files, the index and this job's identity
         run: python -m release publish --dry-run
@@ -109,7 +108,7 @@ jobs:
     steps:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          artifact-ids: ${{ needs.check.outputs.artifact }}
+          name: ${{ needs.check.outputs.artifact }}
           path: dist
       # A draft comes first, because an immutable release takes no files once it is published.
       - name: Create the release, or finish its draft

@@ -11,11 +11,10 @@ def examine(candidate: Candidate) -> Findings:
     try:
         built = candidate.build()
     except Uninstallable as error:
-        yield Problem(
-            str(error),
-            "Every file that the build reads must be committed, and included in the sdist. "
-            f"Log: {candidate.log(error.details)}",
-        )
+        fix = "Every file that the build reads must be committed, and included in the sdist."
+        if "build-system.requires" in str(error):
+            fix = "Correct `requires` in [build-system]."
+        yield Problem(str(error), f"{fix} Log: {candidate.log(error.details)}")
     except Refused as error:
         yield Problem(str(error), "Build it again, with a current backend.")
     else:

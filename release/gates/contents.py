@@ -36,7 +36,7 @@ def _importable(path: str) -> str:
 
 def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
     found = homes.of(candidate, wheel)
-    shipped = set(map(_importable, homes.installed_files(wheel)))
+    shipped = set(map(_importable, wheel.installed))
     every_file = [file for built in candidate.built.wheels for file in built.files]
     consumed = [
         sources

@@ -1,5 +1,7 @@
 """The wheel installs as users get it, every module imports, and every entry point loads."""
 
+import re
+import sys
 from collections import defaultdict
 
 from canary.errors import Obstacle, Uninstallable
@@ -15,6 +17,8 @@ def _fix(result: Result, target: Target) -> str:
     top = (result.missing or "").partition(".")[0]
     if not top:
         return "Fix that, or list the module in `skip-imports` if it is not for importing."
+    if top in sys.stdlib_module_names:
+        return f"This Python has no {top}. Import it only where it exists."
     if any(file.startswith(f"{top}/") for file in target.wheel.files):
         return f"Ship {result.missing} in the wheel, or correct its name."
     return (
@@ -67,49 +71,45 @@ def _examine(candidate: Candidate, target: Target) -> Findings:
         yield from _with_extras(candidate, target, failed)
     groups = defaultdict(list)
     for result in failed.values():
-        groups[result.error or ""].append(result)
+        groups[re.sub(r"[^\s('\"]*site-packages.", "", result.error or "")].append(result)
     for error, results in groups.items():
-        yield Problem(
-            f"on Python {target.python.minor}, {listed([r.name for r in results], 4)} failed: "
-            f"{shortened(' '.join(error.split()), 300)}",
-            f"{_fix(results[0], target)} Log: {bare.log}",
-        )
+        which, said = listed([r.name for r in results], 4), " ".join(error.split())
+        yield Problem(f"{which} failed: {shortened(said, 300)}", _fix(results[0], target))
+    if failed:
+        yield Note(f"log of Python {target.python.minor}: {bare.log}")
 
 
-def _guarded(candidate: Candidate, target: Target) -> Findings:
+def _on_one_python(candidate: Candidate, target: Target) -> Findings:
     try:
         yield from _examine(candidate, target)
     except Uninstallable as error:
-        yield Problem(
-            f"users of Python {target.python.minor} cannot install it: {error}",
-            f"Correct the dependencies or requires-python. Log: {candidate.log(error.details)}",
-        )
+        fix = "Correct the dependencies or requires-python."
+        yield Problem(f"users cannot install it: {error}", fix)
+        yield Note(f"log of Python {target.python.minor}: {candidate.log(error.details)}")
     except Obstacle as error:
-        yield Unknown(f"on Python {target.python.minor}: {error}")
+        yield Unknown(error)
 
 
 def examine(candidate: Candidate) -> Findings:
-    if not candidate.options.python:
-        candidate.interpreters.installed()  # While the build runs.
     try:
-        found = installing.on_each(candidate, lambda target: list(_guarded(candidate, target)))
+        found = installing.on_each(candidate, _on_one_python)
     except Uninstallable as error:
         fix = f"Correct that, or requires-python. Log: {candidate.log(error.details)}"
         yield Problem(f"on a supported Python that no wheel fits, {error}", fix)
         return
-    for findings in found.values():
-        yield from findings
+    yield from found
+    targets = installing.targets(candidate)
     wheels = candidate.built.wheels
-    untried = [str(wheel) for wheel in wheels if all(wheel is not t.wheel for t in found)]
+    untried = [str(wheel) for wheel in wheels if all(wheel is not t.wheel for t in targets)]
     if len(untried) == len(wheels):
         yield Unknown("no wheel fits a Python on this machine. Run the check where one does.")
     elif untried:
         yield Note(f"read, but not installed on this machine: {listed(untried)}")
     if skipped := candidate.options.skip_imports:
         yield Note(f"left out by skip-imports: {listed(list(skipped))}")
-    tasks = installing.planned(candidate, next(iter(found)).wheel)
+    tasks = installing.planned(candidate, targets[0].wheel)
     points = sum(bool(task.group) for task in tasks)
     yield Summary(
         f"{counted(len(tasks) - points, 'module')} and {counted(points, 'entry point')} "
-        f"on Python {', '.join(target.python.minor for target in found)}"
+        f"on Python {', '.join(target.python.minor for target in targets)}"
     )

@@ -1,35 +1,39 @@
 """`twine check --strict`."""
 
-import re
-import sys
+import logging
+from logging.handlers import BufferingHandler
 
-from canary.variables import SYSTEM, inherited
+import rich
+from twine.commands import check
+from twine.exceptions import TwineException
+
+from release.archives import Archive
 from release.candidate import Candidate
-from release.findings import Findings, Problem, Summary, Unknown
+from release.findings import Findings, Problem, Summary
 
 _README = "Set `readme` in [project] to a file that renders, such as README.md."
-_FIELD = "Correct that field in the project's metadata."
+
+
+def _check(archive: Archive) -> Findings:
+    # twine prints its verdict through rich, and logs its reasons.
+    reasons = BufferingHandler(capacity=1000)
+    check.logger.setLevel(logging.WARNING)
+    check.logger.addHandler(reasons)
+    try:
+        with rich.get_console().capture():
+            has_failed = check.check([str(archive.path)], strict=True)
+    except TwineException as error:
+        cause = str(error).replace(str(archive.path), str(archive))
+        yield Problem(f"twine: {cause}", "Correct the project's metadata.")
+        return
+    finally:
+        check.logger.removeHandler(reasons)
+    if has_failed:
+        said = " ".join(record.getMessage() for record in reasons.buffer)
+        yield Problem(f"twine: {' '.join(said.split())}", _README)
 
 
 def examine(candidate: Candidate) -> Findings:
-    files = [str(file.path) for file in candidate.built.files]
-    printed = bytearray()
-    status = candidate.engine.processes.run(
-        [sys.executable, "-m", "twine", "--no-color", "check", "--strict", *files],
-        variables={
-            **inherited((*SYSTEM, "HOME", "APPDATA", "USERPROFILE", "PYTHON*")),
-            **{"COLUMNS": "10000", "PYTHONIOENCODING": "utf-8"},
-        },
-        folder=candidate.engine.uv.new_folder(),
-        timeout=600,
-        read=lambda stream: printed.extend(stream.read()),
-    )
-    output = printed.decode(errors="replace")
-    if status == 0:
-        yield Summary("twine check --strict passes")
-    elif complaints := re.findall(r"\b(?:ERROR|WARNING) +(.*(?:\n +.*)*)", output):
-        for complaint in complaints:
-            fix = _README if "long_description" in complaint else _FIELD
-            yield Problem(f"twine: {' '.join(complaint.split())}", fix)
-    else:
-        yield Unknown(f"twine gave no verdict. Log: {candidate.log(output)}")
+    for archive in candidate.built.files:
+        yield from _check(archive)
+    yield Summary("twine check --strict passes")

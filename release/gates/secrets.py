@@ -8,11 +8,9 @@ from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary
 from release.options import matches
 
-_SETTINGS = re.compile(r"(^|/)(\.pypirc|\.netrc|\.env(\.[^/]+)?)$")
+_SETTINGS = re.compile(r"(^|/)(\.pypirc|\.env(\.[^/]+)?)$")
 _TEMPLATE = re.compile(r"\.(example|sample|template|dist|tmpl|jinja2?|j2)$")
-_CREDENTIAL = re.compile(
-    rb"(?i)(key|token|secret|passw(or)?d)\w*[ \t]*[=: ][ \t]*\S{8}|://\S+:\S+@"
-)
+_CREDENTIAL = re.compile(rb"(?i)(key|token|secret|passw(or)?d)\w*[ \t]*[=:][ \t]*\S{8}|://\S+:\S+@")
 # With a body, also inside a JSON string: code that parses keys holds the first line alone.
 _PRIVATE_KEY = re.compile(
     rb"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----"

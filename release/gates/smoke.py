@@ -2,11 +2,13 @@
 
 import contextlib
 import shutil
+from functools import partial
 from pathlib import Path
 
+from canary.cell import log
 from canary.errors import Obstacle, Uninstallable
 from canary.project.settings import Settings
-from canary.words import listed
+from canary.words import listed, shortened
 from release import installing
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary, Unknown
@@ -29,37 +31,40 @@ def _stage(candidate: Candidate, script: Path) -> tuple[Path, str]:
 
 
 def _examine(candidate: Candidate, target: Target, folder: Path, script: str) -> Findings:
-    options, where = candidate.options, f"on Python {target.python.minor}"
+    options = candidate.options
     settings = Settings(command=("python", f"./{script}"), with_=options.with_, env=options.env)
     # Afterwards this cell takes over that one's environment and bytecode.
     with contextlib.suppress(Obstacle):
         installing.bare_imports(candidate, target)
     try:
         outcome = installing.run(candidate, target, folder, settings)
-    except Obstacle as error:
-        is_wheels = isinstance(error, Uninstallable) and not error.only_for_tests
-        yield Unknown(f"not run {where}: {'the wheel does not install' if is_wheels else error}")
+    except Obstacle as obstacle:
+        is_wheels = isinstance(obstacle, Uninstallable) and not obstacle.only_for_tests
+        why = "the wheel does not install" if is_wheels else obstacle
+        yield Unknown(f"not run on Python {target.python.minor}: {why}")
         return
     if outcome.blocked:
         yield Note(f"the script was kept from reaching {listed(list(outcome.blocked))}")
     for failure in outcome.failures:
         place = f" at {failure.where}" if failure.where else ""
+        error = failure.error
+        if error.startswith("exited with status"):  # sys.exit("why") leaves no traceback.
+            printed = log.ending(Path(outcome.folder, "log.txt")).strip().splitlines()
+            error += f", after printing: {shortened(printed[-1])}" if printed else ""
         fix = "Fix the package or the script."
         if failure.error.startswith("ModuleNotFoundError"):
             fix = "Declare what the package needs; --with adds what only the script needs."
-        log = Path(outcome.folder, "log.txt")
-        yield Problem(f"{script} failed {where}{place}: {failure.error}", f"{fix} Log: {log}")
+        yield Problem(f"{script} failed{place}: {error}", fix)
+        yield Note(f"log of Python {target.python.minor}: {Path(outcome.folder, 'log.txt')}")
     if any(imported.package == target.wheel.name for imported in outcome.imported):
-        yield Summary(f"{script} passed {where}")
+        yield Summary(f"{script} passed")
     else:
-        yield Summary(f"{NOT_EXERCISED}: {script} passed without importing the package")
+        yield Summary(f"{NOT_EXERCISED}: {script} never imported the package")
 
 
 def examine(candidate: Candidate) -> Findings:
     if not candidate.options.smoke:
         yield Summary(f"{NOT_EXERCISED}: no smoke script is set")
         return
-    staged = _stage(candidate, candidate.options.smoke)
-    found = installing.on_each(candidate, lambda t: list(_examine(candidate, t, *staged)))
-    for findings in found.values():
-        yield from findings
+    folder, script = _stage(candidate, candidate.options.smoke)
+    yield from installing.on_each(candidate, partial(_examine, folder=folder, script=script))

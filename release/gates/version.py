@@ -4,12 +4,13 @@ import contextlib
 import re
 import zipfile
 
-from canary.errors import Obstacle
+from canary.errors import Obstacle, Trouble
 from canary.project import git
 from canary.words import listed
 from release import homes, installing, modules, source
 from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary
+from release.findings import Findings, Note, Problem, Summary, Unknown
+from release.index import Index
 from release.tags import parse_version
 
 _LITERAL = re.compile(rb"""(?m)^__version__\s*(?::\s*\w+\s*)?=\s*["']([^"'\n]+)["']\s*(?:#.*)?$""")
@@ -77,7 +78,14 @@ def _files(candidate: Candidate) -> Findings:
 
 
 def _index(candidate: Candidate) -> Findings:
-    held, version = candidate.holdings, candidate.built.sdist.version
+    files, version = candidate.built.files, candidate.built.sdist.version
+    hashes = {str(file): file.sha256 for file in files}
+    index = Index(candidate.engine.project, candidate.options)
+    try:
+        held = index.holdings(candidate.built.sdist.name, version, hashes)
+    except Trouble as error:
+        yield Unknown(error)
+        return
     if held.other:
         yield Problem(
             f"the index already holds {version} with other bytes: {listed(list(held.other), 3)}",
@@ -118,10 +126,7 @@ def examine(candidate: Candidate) -> Findings:
     yield from _tag(candidate)
     yield from _tree(candidate)
     yield from _files(candidate)
-    # Its answer is kept, and asking now overlaps with the clean install.
-    with contextlib.suppress(Obstacle):
-        candidate.holdings  # noqa: B018
-    yield from _attribute(candidate)
     yield from _index(candidate)
+    yield from _attribute(candidate)
     tag = f"tag {candidate.tag}" if candidate.tag else "no tag, so this is a rehearsal"
     yield Summary(f"{candidate.built.sdist.version}; {tag}")

@@ -1,0 +1,60 @@
+"""Whether users have what main has."""
+
+import pytest
+
+
+@pytest.fixture
+def status(app, tmp_path):
+    app.git("init", "--initial-branch=main")
+    app.git("init", "--bare", tmp_path / "remote")
+    app.git("remote", "add", "origin", tmp_path / "remote")
+    app.configure(more='[project]\nname = "app"\nversion = "0.2.0"')
+    app.commit()
+
+    def run():
+        result = app.command("status")
+        return result.code, result.report["message"] if result.report else result.output
+
+    return run
+
+
+def test_each_step_from_main_to_the_index(app, index, status):
+    index.add("app", "0.1.5")
+    assert status() == (1, "main is 0.2.0, the index serves 0.1.5, tag v0.2.0 was never pushed")
+
+    app.git("tag", "v0.2.0")
+    assert status()[1].endswith("never pushed; it exists only here")
+
+    app.git("push", "origin", "v0.2.0")
+    assert status()[1].endswith("was pushed, but its release has not reached the index")
+
+    index.add("app", "0.2.0")
+    app.write({"docs/guide.md": "", "tests/test_more.py": ""})
+    app.commit()
+    assert status() == (0, "main is 0.2.0, the index serves 0.2.0, users have what main has")
+
+    app.write({"app/fix.py": ""})
+    app.commit()
+    app.git("checkout", "--detach", "v0.2.0")
+    assert status() == (1, "main is 0.2.0, the index serves 0.2.0, main has 1 commit since v0.2.0")
+
+
+def test_a_yanked_release_is_not_served(index, status):
+    index.add("app", "0.2.0", yanked=True)
+
+    assert status() == (1, "main is 0.2.0, the index serves nothing, 0.2.0 was yanked")
+
+
+def test_a_version_that_only_the_backend_knows(app, status):
+    app.configure()
+    app.commit()
+
+    assert status()[1].startswith("main is 1.0, ")
+
+
+def test_it_cannot_tell_without_the_tag_or_the_index(index, status):
+    index.add("app", "0.2.0")
+    assert status()[0] == 3
+
+    index.faults["app"] = 503
+    assert status()[0] == 3
