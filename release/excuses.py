@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from packaging.requirements import Requirement
 
-from release.archives import Archive
+from release.archives import Archive, members
 from release.installing import Result, Target
 from release.modules import Task
 
@@ -95,6 +95,13 @@ def _offered(target: Target) -> dict[str, list[str]]:
     return {extra: names for extra, names in added.items() if names}
 
 
+def _is_probed(wheel: Archive, module: str) -> bool:
+    """Whether the package tries to import a module somewhere, and so knows it to be optional."""
+    probe = re.compile(rb"\btry:.*\s+import %b\b" % module.encode())
+    code = (content for name, content in members(wheel.path) if name.endswith(".py"))
+    return any(map(probe.search, code))
+
+
 def _is_meant_for(extra: str, packages: list[str], task: Task, result: Result) -> bool:
     is_named = _squeezed(extra) in map(_squeezed, re.split(r"[._]", task.module))
     return is_named or any(_resembles(package, result.missing) for package in packages)
@@ -121,6 +128,7 @@ def excuse(task: Task, result: Result, target: Target, tasks: list[Task]) -> str
     if (
         any(re.match(rf"{host}(\b|[_\d])", group, re.IGNORECASE) for group in groups)
         or {host.lower(), "contrib"}.intersection(parts)
+        or (host in re.split(r"[._]", task.module) and _is_probed(target.wheel, host))
         or (host == "pytest" and re.search(r"[._](py)?test", task.module))
     ):
         return f"made for those who have {host}"

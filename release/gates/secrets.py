@@ -17,7 +17,10 @@ _PRIVATE_KEY = re.compile(
     rb"(?:[\s\"']|\\[rn]|[\w-]+: [^\n\\]*+)*+[A-Za-z0-9+/]{20}"
 )
 _PYPI_TOKEN = re.compile(rb"pypi-AgE[\w-]{60}")
-_FIXTURES = re.compile(r"(^|/)(tests?|testing|testdata|fixtures|docs?|examples?)/|(^|/)test_[^/]*$")
+_FIXTURES = re.compile(
+    r"(^|/)(tests?|testing|testdata|fixtures|docs?|examples?|(dummy|fake|mock)\w*)/"
+    r"|(^|/)test_[^/]*$"
+)
 
 
 def _secret(name: str, content: bytes) -> tuple[str, bool] | None:

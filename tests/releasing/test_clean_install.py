@@ -23,7 +23,7 @@ def test_every_module_and_entry_point_is_tried_without_extras_or_the_scripts_nee
             "app/a_quitter.py": "import os; os._exit(0)",
             "app/cli.py": "from app import _windows",
             "app/_windows.py": "import winreg",
-            "app/deep/inside.py": "import undeclared",
+            "app/deep/undeclared_io.py": "import undeclared",
             "app/fast.py": "import fast; fast.gone",
             "app/reads.py": "open('recipe.json')",
             "app/shouts.py": "raise ValueError('x\\n::error::y ##[error] [bold] \\udc80')",
@@ -38,7 +38,7 @@ def test_every_module_and_entry_point_is_tried_without_extras_or_the_scripts_nee
 
     assert result.failed == {"install"}
     for expected in (
-        *("app.a_quitter failed", "app.cli failed", "app.deep.inside failed", "app.reads failed"),
+        *("app.a_quitter failed", "app.cli failed", "undeclared_io failed", "app.reads failed"),
         *("app.__main__ failed: SyntaxError", "entry point gone", "entry point lost"),
         *("Declare what provides undeclared", "app.fast failed: AttributeError"),
     ):
@@ -65,6 +65,8 @@ def test_modules_that_cannot_import_here_in_a_sound_package(app, index):
             "app/console.py": "import sys\nassert sys.platform == 'no-such'",
             "app/colours.py": "import colorama",
             "app/plugin.py": "import pytest",
+            "app/auto.py": "try:\n    import wsproto\nexcept ImportError:\n    pass",
+            "app/wsproto_impl.py": "import wsproto",
             "app/keras.py": "import keras",
             "app/contrib/bells.py": "import pandas",
             "app/sketch.py": "raise NotImplementedError",

@@ -1,8 +1,11 @@
 """The gates that read the built files: build, metadata, pypi, contents and secrets."""
 
 import io
+import sys
 import zipfile
 
+import pytest
+from packaging.tags import sys_tags
 from support import packages
 
 from releasing.project import DESCRIBED, MANIFEST, SDIST, WHEEL
@@ -122,7 +125,7 @@ def test_what_sound_projects_leave_out_or_ship_raises_no_alarm(app):
             "app/demo.pem": KEY,
             ".env.example": "API_KEY=put-yours-here",
             "tests/.env": "FOO=bar",
-            "tests/fixtures/.netrc": "machine example.com login me password not-a-real-one",
+            "dummyserver/server.key": KEY,
             "tests/certs/server.key": KEY,
         }
     )
@@ -133,3 +136,19 @@ def test_what_sound_projects_leave_out_or_ship_raises_no_alarm(app):
     assert result.code == 0
     assert "tests/certs/server.key" in result.notes("secrets")
     assert {path.name for path in app.dist.iterdir()} == {WHEEL, SDIST, MANIFEST}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the wheel is tagged for Linux")
+def test_the_wheel_from_elsewhere_is_the_one_that_is_installed(app):
+    tag = next(str(tag) for tag in sys_tags() if tag.platform.startswith(("many", "musl")))
+    app.declare(ship=["app/*.py"])
+    app.write({"app/speedups.c": ""})
+    app.release()
+    files = {"app/__init__.py": "raise OSError('built elsewhere')", "app/speedups.so": ""}
+    name, content = packages.wheel("app", "1.0", files, DESCRIBED, tag)
+    app.write({f"wheelhouse/{name}": content})
+
+    result = app.check("--wheels", app.folder / "wheelhouse")
+
+    assert "built elsewhere" in result.problems("install")
+    assert "speedups.c" not in result.problems("contents")
