@@ -20,7 +20,9 @@ _NOT_EVERYWHERE = re.compile(
     r"|_?curses|fcntl|termios|pwd|grp|resource|readline|_gdbm|_dbm"
 )
 _WINDOWS_API = re.compile(r"^(Attribute|Import)Error: .*\b(windll|oledll|WinDLL|WINFUNCTYPE)\b")
-_NAMED_FOR_A_SYSTEM = re.compile(r"\._|win|mac|osx|darwin|unix|posix|linux|emscripten|android|tk")
+_NAMED_FOR_A_SYSTEM = re.compile(
+    r"\._|[._](win|tk)|(win(32|dows)?|mac(os)?|osx|darwin|unix|posix|linux|emscripten|android)(\b|_)"
+)
 _ASKS_THE_SYSTEM = re.compile(r"\b(sys\.platform|os\.name|platform\.system|sys\.version_info)\b")
 # These bring so much that they would hide a dependency which was never declared.
 _FOR_DEVELOPERS = re.compile(

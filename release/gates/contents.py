@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from canary.project import git
 from canary.subject import module_name
 from canary.words import counted, listed
 from release import homes
@@ -57,6 +58,17 @@ def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
             yield file
 
 
+def _ignored(candidate: Candidate, wheel: Archive) -> Iterator[str]:
+    """Files that the package has on this machine only. Most are litter; one may be its data."""
+    found = homes.of(candidate, wheel)
+    if candidate.source.commit and found.sources:
+        ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+        for file in git.demand(candidate.folder, *ignored, *found.sources.values()).split("\0"):
+            place = found.place(file)
+            if place and place not in wheel.installed and not _FOR_DEVELOPERS.search(place):
+                yield file
+
+
 def examine(candidate: Candidate) -> Findings:
     built = candidate.built
     lacking = defaultdict(list)
@@ -74,4 +86,6 @@ def examine(candidate: Candidate) -> Findings:
             f"Include them in {too}the wheel through the backend's settings, or list them in "
             "`unshipped` if that is meant.",
         )
+    if ignored := list(_ignored(candidate, built.wheels[0])):
+        yield Note(f"in the package, but ignored by git and so not shipped: {listed(ignored)}")
     yield Summary("no module or data file is missing")

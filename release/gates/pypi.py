@@ -67,8 +67,9 @@ def _contacts(metadata: RawMetadata) -> Problems:
         if not _is_web_address(url):
             yield Problem(f"{url!r} is not a valid URL", "Write it in full, from https:// on.")
     for field in filter(None, (metadata.get("author_email"), metadata.get("maintainer_email"))):
-        addresses = [address for _, address in email.utils.getaddresses([field])]
-        if not all(re.fullmatch(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+", a) for a in addresses):
+        # PyPI looks at one address only, and lets through what this cannot take apart.
+        _, address = email.utils.parseaddr(field)
+        if address and not re.fullmatch(r"[^@\s]+@[^@\s.]+(\.[^@\s.]+)+", address):
             yield Problem(f"{field!r} is not a valid email address", "Correct or remove it.")
 
 

@@ -37,10 +37,11 @@ def test_what_twine_passes_and_pypi_refuses(app):
         f"Summary: {'x' * 513}": "longer than 512",
         f"Project-URL: {'x' * 33}, https://example.com": "URL label",
         "Home-page: example.com": "not a valid URL",
-        "Author-email: me at example.com": "not a valid email address",
+        "Author-email: me@example": "not a valid email address",
     }
+    tolerated = "Maintainer-email: us@example.com>"
     extras = {"git": ["dep @ git+https://example.invalid/dep "]}
-    app.declare(version="1.0+mine", extras=extras, lines=[*faults, *DESCRIBED])
+    app.declare(version="1.0+mine", extras=extras, lines=[*faults, tolerated, *DESCRIBED])
     app.commit()
 
     result = app.check()
@@ -48,6 +49,7 @@ def test_what_twine_passes_and_pypi_refuses(app):
     assert result.failed == {"pypi"}
     for expected in (*faults.values(), "direct dependency", "local version 1.0+mine"):
         assert expected in result.problems("pypi")
+    assert "us@example.com" not in result.output
 
 
 def test_wheels_from_elsewhere_meet_the_same_gates(app):

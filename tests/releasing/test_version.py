@@ -60,6 +60,7 @@ def test_with_no_tag_it_rehearses_from_committed_files_and_loses_nothing_in_dist
 
     assert (result.code, result.report["tag"]) == (0, None)
     assert "rehearsal" in result.output
+    assert "not shipped: app/ignored.py" in result.notes("contents")
     assert "imported, not exercised" in result.output
     assert json.loads((app.dist / MANIFEST).read_text()) == result.report
     assert [file["name"] for file in result.report["files"]] == [WHEEL, SDIST]
@@ -84,12 +85,14 @@ def test_a_project_in_a_monorepo_takes_its_own_tag_and_its_submodule(tmp_path, i
     assert (result.code, result.report["tag"]) == (0, "lib/1.0.0")
 
 
-def test_a_red_check_takes_back_an_earlier_pass_and_keeps_its_files(checked):
+def test_a_red_check_takes_back_an_earlier_pass_and_keeps_its_files(checked, warehouse):
     result = checked.check("--tag", "v1.1")
 
     assert "git has no tag v1.1" in result.problems("version")
     assert {path.name for path in checked.dist.glob(".earlier/*/*")} == {WHEEL, SDIST, MANIFEST}
-    assert not (checked.dist / MANIFEST).exists()
+    dry_run = ("publish", "--dry-run", "--repository-url", warehouse.url)
+    assert checked.command(*dry_run).code == 2
+    assert checked.command(*dry_run, "--out", *checked.dist.glob(".earlier/*")).code == 0
 
 
 def test_an_index_that_is_down_is_no_pass_and_no_refusal(app, index):
