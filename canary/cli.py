@@ -17,7 +17,7 @@ INTERRUPTED = 130
 
 
 @contextlib.contextmanager
-def _stopping_cleanly() -> Iterator[None]:
+def stopping_cleanly() -> Iterator[None]:
     """Treat a request to terminate like Ctrl-C, so that cells are cleaned up."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -52,7 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with _stopping_cleanly():
+        with stopping_cleanly():
             return _perform(list(sys.argv[1:] if arguments is None else arguments))
     except UsageError as error:
         print(f"canary: {inert(without_credentials(str(error)))}", file=sys.stderr)

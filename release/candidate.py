@@ -1,0 +1,100 @@
+"""A release under examination. Gates run side by side, and share its work through this."""
+
+import zipfile
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from canary.engine import Engine
+from canary.errors import Obstacle, Trouble
+from canary.once import Once
+from canary.project import git
+from canary.subject import Subject
+from release import archives, source
+from release.archives import Archive
+from release.build import Builder, Built
+from release.errors import Refused
+from release.interpreters import Interpreters
+from release.options import Options
+from release.tags import Scheme, pushed_tag
+
+T = TypeVar("T")
+
+
+class Candidate:
+    def __init__(self, engine: Engine, options: Options, tag: str | None) -> None:
+        project = engine.project
+        self.engine = engine
+        self.options = options
+        self.folder = project.folder
+        self.interpreters = Interpreters(engine)
+        self.source = source.export(project.folder, engine.uv.new_folder() / project.folder.name)
+        self.builder = Builder(engine.uv, self.source)
+        self.scheme = Scheme(source.declared(project.pyproject, "name"), options.tag_prefix)
+        commit = self.source.commit
+        self.tags_at_head = source.tags_at(project.folder, commit) if commit else []
+        versions = self.scheme.versions(self.tags_at_head)
+        self.tag = tag or pushed_tag() or (versions[max(versions)] if versions else None)
+        self._shared: Once[Any] = Once()
+
+    def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        return cast(T, self._shared.get(key, work))
+
+    def build(self) -> Built:
+        return self.once("build", self._build)
+
+    @property
+    def built(self) -> Built:
+        """For the gates that leave it to the build gate to say why there is nothing."""
+        try:
+            return self.build()
+        except (Obstacle, Refused):
+            raise Trouble("not run, because nothing was built") from None
+
+    def subject(self, wheel: Archive) -> Subject:
+        """A wheel as the engine's cells take it."""
+
+        def unpack() -> Subject:
+            folder = self.engine.uv.new_folder()
+            with zipfile.ZipFile(wheel.path) as zipped:
+                for entry in zipped.infolist():
+                    entry.filename = archives.installed_path(entry.filename)
+                    if entry.filename.endswith(".py"):
+                        zipped.extract(entry, folder)
+            return Subject(
+                name=wheel.name,
+                version=str(wheel.version),
+                folder=self.folder,
+                locator=f" @ {wheel.path.as_uri()}",
+                digest=wheel.sha256,
+                offered_extras=wheel.extras,
+                unpacked=folder,
+                files=wheel.installed,
+                declared=tuple(wheel.metadata.get("requires_dist", ())),
+            )
+
+        return self.once(("subject", wheel), unpack)
+
+    def log(self, details: str) -> Path:
+        """Keep a process's full output where it outlasts this run."""
+        path = self.engine.new_record() / "log.txt"
+        path.write_text(details, encoding="utf-8")
+        return path
+
+    def _build(self) -> Built:
+        # With 2.0rc1 and 2.0 on one commit, a backend that asks git may take either.
+        if self.tag in self.tags_at_head:
+            for rival in self.tags_at_head:
+                if rival != self.tag and self.scheme.version(rival):
+                    git.demand(self.source.folder, "update-ref", "-d", f"refs/tags/{rival}")
+        requires = source.declared(self.engine.project.pyproject, "requires-python")
+        python = self.interpreters.for_building(requires, self.options.python)
+        sdist = self.builder.sdist(python)
+        own = self.builder.wheel(sdist, python)
+        if not self.options.wheels:
+            return Built(sdist, (own,))
+        brought = [self.builder.brought(path) for path in sorted(self.options.wheels.glob("*.whl"))]
+        # A compiled wheel from here only proves that the sdist builds.
+        is_pure = all(tag.platform == "any" for tag in own.tags)
+        is_needed = is_pure and not any(wheel.tags & own.tags for wheel in brought)
+        return Built(sdist, (*brought, own) if is_needed else tuple(brought))
