@@ -4,8 +4,12 @@
 # ///
 """This project's checks, and the canary for pixelagent."""
 
+from pathlib import Path
+
 import nox
 
+from canary.adoption import workflows
+from canary.project.project import load
 from canary.sessions import add_sessions
 
 add_sessions(project="tests/pixelagent", release=".")
@@ -26,9 +30,16 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv", default=False)
 def real(session: nox.Session) -> None:
-    """Run the tests that install real packages from the index."""
+    """Run the tests that need the index, Python 3.8, Chromium or actionlint."""
     install(session, "test")
-    session.run("pytest", "-m", "real_index", *session.posargs)
+    session.run("pytest", "--numprocesses=auto", "-m", "real_index or browser", *session.posargs)
+
+
+@nox.session(venv_backend="uv", default=False)
+def incidents(session: nox.Session) -> None:
+    """Replay real breakages from the index, and compare the blame with the known answers."""
+    install(session, "test")
+    session.run("pytest", "-m", "incident", "--verbose", *session.posargs)
 
 
 @nox.session(venv_backend="uv")
@@ -38,6 +49,26 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+
+
+@nox.session(name="workflows", venv_backend="none", default=False)
+def write_workflows(session: nox.Session) -> None:
+    """Write this repository's workflows from the templates, here or into the folder given."""
+    facts = workflows.Facts(
+        source=".",
+        project="tests/pixelagent",
+        package=".",
+        python="3.11",
+        release_pythons=("3.11", "3.14"),
+        pull_request_lane="pinned",
+        # `published` needs the tests at a tag, and this subject is a published release anyway.
+        nightly_lanes=("pinned", "fresh", "latest", "matrix"),
+        secrets=load(Path("tests/pixelagent"), {}).configuration.settings("live").secrets,
+        tags="v*",
+    )
+    folder = Path(*session.posargs or [".github/workflows"])
+    for name in workflows.NAMES:
+        (folder / name).write_text(workflows.render(name, facts), encoding="utf-8")
 
 
 @nox.session(venv_backend="uv", default=False)

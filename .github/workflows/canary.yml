@@ -8,32 +8,160 @@ on:
 
 permissions: {}
 
+concurrency:
+  group: canary
+
+env:
+  PROJECT: "tests/pixelagent"
+  # Where compat-canary comes from, as git+URL@COMMIT.
+  CANARY_SOURCE: "."
+
 jobs:
-  canary:
-    name: ${{ matrix.session }}
-    runs-on: ubuntu-latest
-    timeout-minutes: 60
+  plan:
+    name: plan
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    permissions:
+      contents: read
+    outputs:
+      shards: ${{ steps.plan.outputs.shards }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          enable-cache: false
+      - name: Install compat-canary
+        run: |
+          uv venv --no-config --python 3.11 "$RUNNER_TEMP/tool"
+          uv pip install --no-config --python "$RUNNER_TEMP/tool" \
+            "${CANARY_SOURCE:?Set the repository variable CANARY_SOURCE to git+URL@COMMIT}"
+          echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
+          echo "CANARY_CACHE_DIR=$RUNNER_TEMP/canary" >> "$GITHUB_ENV"
+      - name: Install the Pythons that the settings name
+        run: canary plan pinned fresh latest matrix --project "$PROJECT" --list-pythons | xargs -r uv python install
+        shell: bash
+      - name: Resolve every cell
+        id: plan
+        run: canary plan pinned fresh latest matrix --project "$PROJECT" --json "$RUNNER_TEMP/plan.json"
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        if: ${{ !cancelled() }}
+        with:
+          name: report-plan
+          path: ${{ runner.temp }}/plan.json
+          overwrite: true
+
+  shard:
+    name: shard ${{ matrix.shard }}
+    needs: plan
+    # An empty matrix is an error.
+    if: ${{ needs.plan.outputs.shards != '[]' }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
     permissions:
       contents: read
     strategy:
       fail-fast: false
       matrix:
-        session: [canary, matrix]
+        shard: ${{ fromJSON(needs.plan.outputs.shards) }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          enable-cache: false
+      - name: Install compat-canary
+        run: |
+          uv venv --no-config --python 3.11 "$RUNNER_TEMP/tool"
+          uv pip install --no-config --python "$RUNNER_TEMP/tool" \
+            "${CANARY_SOURCE:?Set the repository variable CANARY_SOURCE to git+URL@COMMIT}"
+          echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
+          echo "CANARY_CACHE_DIR=$RUNNER_TEMP/canary" >> "$GITHUB_ENV"
+      - name: Install the Pythons that the settings name
+        run: canary plan pinned fresh latest matrix --project "$PROJECT" --list-pythons | xargs -r uv python install
+        shell: bash
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          name: report-plan
+          path: ${{ runner.temp }}
+      - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with:
+          path: |
+            ${{ runner.temp }}/canary/results
+            ${{ runner.temp }}/canary/projects/*/green-*.json
+          key: canary-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: |
+            canary-${{ matrix.shard }}-
+            canary-
+      - name: Test
+        run: >-
+          canary run --project "$PROJECT" --plan "$RUNNER_TEMP/plan.json" --shard "$SHARD"
+          --json "$RUNNER_TEMP/shard-$SHARD.json"
+        env:
+          SHARD: ${{ matrix.shard }}
+      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        if: ${{ !cancelled() }}
+        with:
+          path: |
+            ${{ runner.temp }}/canary/results
+            ${{ runner.temp }}/canary/projects/*/green-*.json
+          key: canary-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        if: ${{ !cancelled() }}
+        with:
+          name: report-${{ matrix.shard }}
+          path: ${{ runner.temp }}/shard-${{ matrix.shard }}.json
+          overwrite: true
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        if: ${{ !cancelled() }}
+        with:
+          name: logs-${{ matrix.shard }}
+          path: ${{ runner.temp }}/canary/projects/*/runs
+          overwrite: true
+
+  # The only job that may write. It runs no code of the project or of an upstream.
+  report:
+    name: report
+    needs: [plan, shard]
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    permissions:
+      actions: read # To see how the last runs ended.
+      contents: read
+      issues: write # To keep one issue per cause.
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+      - name: Install compat-canary, pinned by hash
+        run: |
+          tool=$GITHUB_WORKSPACE
+          python3 -m venv "$RUNNER_TEMP/pinned"
+          "$RUNNER_TEMP/pinned/bin/pip" install --quiet --require-hashes --only-binary :all: \
+            --requirement "$tool/.github/publish-requirements.txt"
+          echo "$RUNNER_TEMP/pinned/bin" >> "$GITHUB_PATH"
+          echo "PYTHONPATH=$tool" >> "$GITHUB_ENV"
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          # This job runs code that is hours old, so it leaves no cache for other jobs.
-          enable-cache: false
-      - run: uv python install 3.11 3.12
-      - run: uvx --python 3.11 nox -s "$SESSION"
-        env:
-          SESSION: ${{ matrix.session }}
-          CANARY_CACHE_DIR: ${{ runner.temp }}/canary
+          pattern: report-*
+          path: ${{ runner.temp }}/reports
+      - name: Merge the reports
+        run: >-
+          python -P -m canary report "$RUNNER_TEMP/reports"
+          --json "$RUNNER_TEMP/merged/report.json" --html "$RUNNER_TEMP/merged/report.html"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: ${{ !cancelled() }}
         with:
-          name: ${{ matrix.session }}
-          path: ${{ runner.temp }}/canary/projects/*/runs/
+          name: canary
+          path: ${{ runner.temp }}/merged
+          overwrite: true
+      - name: Update the issues
+        if: ${{ !cancelled() }}
+        run: python -P -m canary notify "$RUNNER_TEMP/merged/report.json"
+        env:
+          GITHUB_TOKEN: ${{ github.token }}

@@ -23,6 +23,11 @@ permissions: {}
 concurrency:
   group: release-${{ github.ref }}
 
+env:
+  PROJECT: "."
+  # Where compat-canary comes from, as git+URL@COMMIT.
+  CANARY_SOURCE: "."
+
 jobs:
   # This job runs the build backend and today's dependencies, so it has no id-token.
   check:
@@ -32,6 +37,7 @@ jobs:
     permissions:
       contents: read
     outputs:
+      # A new name for each attempt: the files of a half-done upload are never overwritten.
       artifact: dist-${{ github.run_attempt }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -41,24 +47,33 @@ jobs:
       - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
         with:
           enable-cache: false
-      - run: uv python install 3.11 3.14
+      - name: Install compat-canary
+        run: |
+          uv venv --no-config --python 3.11 "$RUNNER_TEMP/tool"
+          uv pip install --no-config --python "$RUNNER_TEMP/tool" \
+            "${CANARY_SOURCE:?Set the repository variable CANARY_SOURCE to git+URL@COMMIT}"
+          echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
+          echo "CANARY_CACHE_DIR=$RUNNER_TEMP/canary" >> "$GITHUB_ENV"
+      - name: Install the oldest and the newest supported Python
+        run: uv python install 3.11 3.14
       - name: Build and run the gates
-        run: uvx --python 3.11 --from . canary-release check --waive="$WAIVE" --reason="$REASON"
+        run: >-
+          canary-release check --project "$PROJECT" --out "$RUNNER_TEMP/dist"
+          --waive="$WAIVE" --reason="$REASON"
         env:
           WAIVE: ${{ inputs.waive }}
           REASON: ${{ inputs.reason }}
-          CANARY_CACHE_DIR: ${{ runner.temp }}/canary
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         with:
-          # A new name for each attempt: the files of a half-done upload are never overwritten.
           name: dist-${{ github.run_attempt }}
-          path: dist/
-          if-no-files-found: error
-      - if: ${{ failure() }}
-        uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+          path: ${{ runner.temp }}/dist
+          overwrite: true
+      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+        if: ${{ failure() }}
         with:
           name: logs-${{ github.run_attempt }}
-          path: ${{ runner.temp }}/canary/projects/*/runs/
+          path: ${{ runner.temp }}/canary/projects/*/runs
+          overwrite: true
 
   publish:
     name: publish
@@ -76,26 +91,27 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      # The tool runs from the checkout, so no build backend is needed.
-      - name: Install the pinned wheels
+      - name: Install compat-canary, pinned by hash
         run: |
-          python3 -m venv "$RUNNER_TEMP/tools"
-          "$RUNNER_TEMP/tools/bin/pip" install --require-hashes --only-binary :all: \
-            --requirement .github/publish-requirements.txt
-          echo "$RUNNER_TEMP/tools/bin" >> "$GITHUB_PATH"
+          tool=$GITHUB_WORKSPACE
+          python3 -m venv "$RUNNER_TEMP/pinned"
+          "$RUNNER_TEMP/pinned/bin/pip" install --quiet --require-hashes --only-binary :all: \
+            --requirement "$tool/.github/publish-requirements.txt"
+          echo "$RUNNER_TEMP/pinned/bin" >> "$GITHUB_PATH"
+          echo "PYTHONPATH=$tool" >> "$GITHUB_ENV"
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: ${{ needs.check.outputs.artifact }}
-          path: dist
+          path: ${{ runner.temp }}/dist
       - name: Verify the files, the index and this job's identity
-        run: python -m release publish --dry-run
+        run: python -P -m release publish --project "$PROJECT" --out "$RUNNER_TEMP/dist" --dry-run
       - name: Sign
         if: ${{ !inputs.dry-run }}
-        run: python -m pypi_attestations sign dist/*.whl dist/*.tar.gz
+        run: python -P -m pypi_attestations sign "$RUNNER_TEMP"/dist/*.{whl,tar.gz}
       - name: Publish
         id: publish
         if: ${{ !inputs.dry-run }}
-        run: python -m release publish
+        run: python -P -m release publish --project "$PROJECT" --out "$RUNNER_TEMP/dist"
 
   announce:
     name: GitHub release
@@ -109,7 +125,7 @@ jobs:
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
           name: ${{ needs.check.outputs.artifact }}
-          path: dist
+          path: ${{ runner.temp }}/dist
       # A draft comes first, because an immutable release takes no files once it is published.
       - name: Create the release, or finish its draft
         run: |
@@ -118,7 +134,7 @@ jobs:
           if [ "$draft" = absent ]; then
             gh release create "$TAG" --draft --verify-tag --generate-notes
           fi
-          gh release upload "$TAG" dist/* --clobber
+          gh release upload "$TAG" "$RUNNER_TEMP"/dist/* --clobber
           gh release edit "$TAG" --draft=false --latest="$LATEST" --prerelease="$PRERELEASE"
         env:
           GH_TOKEN: ${{ github.token }}

@@ -123,6 +123,7 @@ def facts(project: Project, top: Path, source: str | None) -> workflows.Facts:
             "published",
         ),
         secrets=settings("live").secrets,
+        tags=f"{table_at(project.pyproject, 'tool', 'canary', 'release').get('tag-prefix', 'v')}*",
     )
 
 
@@ -149,8 +150,8 @@ def _workflows(project: Project, source: str) -> Iterator[str]:
             if "canary-release check" not in existing[publishing]:
                 yield (
                     f"{publishing} publishes already, so no second workflow was added. In it, "
-                    "replace the step that builds dist/ with these, and publish the wheel and the "
-                    f"sdist that they leave:\n{workflows.render('gate', known)}"
+                    "make dist/ with these steps, in a job that has no id-token and no secret:\n"
+                    + workflows.render("gate", known)
                 )
         elif name == "live.yml" and not known.secrets:
             yield "no live.yml: name secrets in [tool.canary.live], and run init again"

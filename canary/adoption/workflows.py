@@ -20,7 +20,7 @@ class Facts:
     pull_request_lane: str
     nightly_lanes: tuple[str, ...]
     secrets: tuple[str, ...]
-    tags: str = "v*"
+    tags: str
 
 
 def render(name: str, facts: Facts) -> str:
