@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, TypeVar
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from canary import scratch
+from canary import scratch, siblings, suite
 from canary.cell.cell import Cell, Setup
 from canary.cell.environments import Environments
 from canary.cell.runner import Runner
@@ -24,8 +24,8 @@ from canary.errors import BuildFailed, Conflict, Trouble, UsageError, WrongPytho
 from canary.once import Once
 from canary.outcome import Outcome
 from canary.process import Processes
-from canary.project import requirements, snapshot
-from canary.project.project import Project, is_buildable, read_pyproject
+from canary.project import snapshot
+from canary.project.project import Project
 from canary.project.settings import Settings
 from canary.resolve import indexes, pythons
 from canary.resolve.pythons import Python
@@ -132,32 +132,44 @@ class Engine:
         """What it takes to run the tests in the folder `tests` against `subject`."""
         copy = self._snapshots.get(
             (tests, settings.include),
-            lambda: snapshot.take(
+            lambda: snapshot.take_with_workspace(
                 tests, self.uv.new_folder(), include=settings.include, skip=self._report
             ),
         )
-        found: tuple[str, ...] = ()
-        if not settings.command or settings.groups:
-            extras = subject.offered_extras if is_buildable(tests) else ()
-            found = requirements.for_tests(
-                tests, read_pyproject(tests), settings.groups, subject.name, extras
-            )
-        direct = subject.dependencies(python)
-        # Compiled test requirements pin the upstreams too, whose versions the lane chooses.
-        found = tuple(requirements.unpinned(line, direct) for line in found)
-        wanted = [*found, *settings.with_, *([] if settings.command else ["pytest"])]
-        needed = [r for r in map(Requirement, wanted) if python.selects(r.marker)]
-        needed = [self.subjects.built(r, python, subject) for r in needed]
+        found = suite.discover(tests, copy, subject, python, settings, self.resolver)
+        needed = [self.subjects.built(r, python, subject) for r in found.requirements]
         # Test requirements may name the subject for its extras. They must not choose its version.
         own = [r for r in needed if canonicalize_name(r.name) == subject.name]
         test_extras = tuple(sorted({extra for r in own for extra in r.extras}))
         others = [str(r) for r in needed if r not in own]
         others += [f"{subject.name}[{','.join(test_extras)}]"] if test_extras else []
-        indexed = (name for name, requirement in direct.items() if not requirement.url)
+        nearby = self._siblings(subject, python, settings, tests, needed)
+        local = set(map(name_of, nearby.built))
+        direct = subject.dependencies(python)
+        indexed = (name for name, r in direct.items() if not r.url and name not in local)
         upstreams = tuple(map(name_of, settings.upstream)) or tuple(sorted(indexed))
-        return Setup(subject, python, copy, settings, tuple(others), upstreams, test_extras, live)
+        return Setup(
+            *(subject, python, copy, settings, tuple(others), upstreams, test_extras, live),
+            siblings=nearby,
+            suite=found,
+        )
+
+    def _siblings(
+        self,
+        subject: Subject,
+        python: Python,
+        settings: Settings,
+        tests: Path,
+        needed: list[Requirement],
+    ) -> siblings.Siblings:
+        def is_published(wanted: Requirement) -> bool:
+            releases = self.releases.of(canonicalize_name(wanted.name), settings.as_of)
+            return any(wanted.specifier.filter(r.version for r in releases if not r.yanked))
+
+        return siblings.choose(tests, subject, needed, python, self.subjects, is_published)
 
     def resolve(self, setup: Setup, request: Request) -> Resolution:
+        request = replace(request, constraints=(*request.constraints, *setup.siblings.built))
         if request.as_of:
             request = replace(request, undated=(*request.undated, setup.subject.name))
         return self.resolver.resolve(

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import Distribution
 from pathlib import Path, PurePosixPath
 
@@ -13,7 +13,8 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from canary.errors import Conflict, Trouble, Uninstallable, UsageError, WrongPython, suggest
 from canary.once import Once
-from canary.project import git, snapshot
+from canary.project import git, snapshot, workspace
+from canary.project.discovery import Offer
 from canary.project.requirements import UNNAMED, local_folder
 from canary.project.settings import Settings
 from canary.resolve.pythons import Python
@@ -89,6 +90,11 @@ class Subject:
                 requirement.url = requirement.url or declared.url
         return merged
 
+    def offer(self, python: Python) -> Offer:
+        always = self.dependencies(python).keys()
+        added = {e: self.dependencies(python, [e]).keys() - always for e in self.offered_extras}
+        return Offer(self.name, added)
+
 
 class Subjects:
     """Builds or fetches each subject once."""
@@ -141,17 +147,28 @@ class Subjects:
     def _build(self, folder: Path, python: Python, include: tuple[str, ...]) -> Path:
         work = self._uv.new_folder()
         # A build may read its version from git, and files from elsewhere in the repository.
-        top = git.repository(folder)
-        if top:
-            git.clone(top, work / "source")
-        inner = folder.relative_to(top or folder)
+        repository = git.repository(folder)
+        if repository:
+            git.clone(repository, work / "source")
+        top = repository or workspace.around(folder).root
+        inner = folder.relative_to(top)
         include = tuple((inner / pattern).as_posix() for pattern in include)
-        snapshot.take(top or folder, work / "source", include=include, skip=self._skip)
+        snapshot.take(top, work / "source", include=include, skip=self._skip)
+        if not any((folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
+            # An empty one selects setuptools, for which a setup.cfg is enough.
+            (work / "source" / inner / "pyproject.toml").touch()
+        build = partial(
+            self._uv,
+            *("build", "--wheel", "--no-sources", "--python", python.path),
+            *("--out-dir", work / "dist", work / "source" / inner),
+        )
         try:
-            self._uv(
-                *("build", "--wheel", "--no-sources", "--python", python.path),
-                *("--out-dir", work / "dist", work / "source" / inner),
-            )
+            try:
+                build()
+            except Uninstallable:
+                if repository or git.refusal(folder):
+                    raise
+                build(variables=git.stand_in_version())
         except Uninstallable as error:
             if refusal := git.refusal(folder):
                 raise Trouble(

@@ -12,8 +12,8 @@ from packaging.version import Version
 from canary import engine as engines
 from canary.errors import Trouble, UsageError
 from canary.project import git
-from canary.project.project import Project, read_pyproject
-from canary.project.text import table_at
+from canary.project.project import Project
+from canary.project.text import read_pyproject, table_at
 from canary.report import Light
 from canary.words import counted
 from release import source

@@ -5,7 +5,7 @@ import hashlib
 import os
 import platform
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from canary import __version__
@@ -13,7 +13,9 @@ from canary.project.settings import Settings
 from canary.project.snapshot import Snapshot
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Resolution
+from canary.siblings import Siblings
 from canary.subject import Subject
+from canary.suite import Suite
 from canary.variables import CERTIFICATES, NETWORK, SYSTEM, inherited
 
 
@@ -32,6 +34,8 @@ class Setup:
     live: bool = False
     # The only tests to run. Empty for all.
     selection: tuple[str, ...] = ()
+    siblings: Siblings = field(default_factory=Siblings)
+    suite: Suite = field(default_factory=Suite)
 
     @functools.cached_property
     def watched(self) -> tuple[str, ...]:
@@ -64,6 +68,7 @@ class Setup:
             # Without it, AWS's SDKs ask the machine that they run on for its credentials.
             "AWS_EC2_METADATA_DISABLED": "true",
             **inherited((*SYSTEM, *network)),
+            **dict(self.suite.variables),
             **{name: value for name, value in named if value is not None},
             **self.secrets,
         }

@@ -27,17 +27,21 @@ class Layout:
     inner_tests: dict[str, str]
     essential_imports: dict[str, Import]
 
-    def create(self, folder: Path, site: Path) -> None:
-        folder.mkdir(mode=0o700)
-        targets = {folder / name: name for name in self.kept}
-        targets.update({site / inner: name for inner, name in self.inner_tests.items()})
-        for parent in {target.parent for target in targets}:
+    def create(self, top: Path, site: Path) -> Path:
+        """Make the copy in `top`, and return the project's folder in it."""
+        top.mkdir(mode=0o700)
+        own, shared, folder = self.snapshot.folder, self.snapshot.shared, top / self.snapshot.place
+        originals = {top / name: shared.folder / name for name in shared.files} if shared else {}
+        originals.update({folder / name: own / name for name in self.kept})
+        originals.update({site / inner: own / name for inner, name in self.inner_tests.items()})
+        for parent in {folder, *(target.parent for target in originals)}:
             parent.mkdir(parents=True, exist_ok=True)
-        for target, name in targets.items():
-            shutil.copy2(self.snapshot.folder / name, target, follow_symlinks=False)
+        for target, original in originals.items():
+            shutil.copy2(original, target, follow_symlinks=False)
         for entry, source in self.sources.items():
             (folder / source).parent.mkdir(parents=True, exist_ok=True)
             _link(folder / source, site / entry)
+        return folder
 
 
 def _link(link: Path, target: Path) -> None:

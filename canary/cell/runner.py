@@ -22,7 +22,6 @@ from canary.subject import import_roots
 from canary.variables import inherited
 
 _PROBE = "_compat_canary"
-_PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 
 
 def _command(setup: Setup, environment: Environment, project: Path, path: str) -> list[str]:
@@ -30,15 +29,13 @@ def _command(setup: Setup, environment: Environment, project: Path, path: str) -
         program, *arguments = setup.settings.command
         # Windows searches the PATH of the caller, not that of the new process.
         return [(os.sep not in program and shutil.which(program, path=path)) or program, *arguments]
-    return _pytest(environment, project, list(setup.settings.pytest_args))
+    return _pytest(setup, environment, project, [])
 
 
-def _pytest(environment: Environment, project: Path, arguments: list[str]) -> list[str]:
-    # pytest finds settings that lie beside the tests only when it is pointed at them.
-    for folder in ("tests", "test"):
-        is_pointed = any((project / word.partition("::")[0]).exists() for word in arguments)
-        if not is_pointed and any((project / folder / name).is_file() for name in _PYTEST_SETTINGS):
-            arguments.append(folder)
+def _pytest(setup: Setup, environment: Environment, project: Path, more: list[str]) -> list[str]:
+    arguments = [*setup.settings.pytest_args, *more]
+    if not any((project / word.partition("::")[0]).exists() for word in arguments):
+        arguments += setup.suite.paths
     return [
         *(str(environment.interpreter), "-m", "pytest", "-p", f"{_PROBE}.plugin"),
         # Every test needs a result, to be compared with the control's.
@@ -119,9 +116,7 @@ class Runner:
                 **_variables(cell.setup, environment, scene.cell),
             }
             if command[0] == "pytest" and not cell.setup.settings.command:
-                command = _pytest(
-                    environment, scene.project, [*cell.setup.settings.pytest_args, *command[1:]]
-                )
+                command = _pytest(cell.setup, environment, scene.project, command[1:])
             return self._processes.interact(command, variables=variables, folder=scene.project)
 
     def _run(
@@ -152,7 +147,7 @@ class Runner:
     def _prepare(self, setup: Setup, environment: Environment, folder: Path) -> reading.Scene:
         subject = setup.subject
         planned = self._layout(setup)
-        planned.create(folder / "project", environment.site)
+        project = planned.create(folder / "project", environment.site)
         (folder / "home").mkdir(mode=0o700)
         (folder / "tmp").mkdir(mode=0o711)
         (folder / "events").touch(mode=0o600)
@@ -160,7 +155,7 @@ class Runner:
         files = {name: environment.files(name) for name in versions}
         return reading.Scene(
             cell=folder,
-            project=folder / "project",
+            project=project,
             environment=environment.folder,
             site=environment.site,
             subject=subject.name,

@@ -10,8 +10,10 @@ from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import Conflict, NotApplicable, Obstacle
 from canary.lanes.plan import Choice, Plan
+from canary.project import workspace
+from canary.project.project import PLAIN_REQUIREMENTS
 from canary.project.requirements import UNNAMED, local_folder
-from canary.project.text import table_at
+from canary.project.text import read_pyproject, strings_at, table_at
 from canary.resolve import locks
 from canary.resolve.resolver import Request, exactly, name_of
 from canary.words import listed
@@ -31,30 +33,37 @@ def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -
     path = project.lock(setup.settings)
     if path is None:
         raise NotApplicable("there is no lock file. Make one, or name it with `lock`.")
-    lock = locks.read(
-        path, project.folder, python, (*subject.extras, *setup.test_extras), engine.uv
-    )
+    direct = subject.dependencies(python, setup.test_extras)
+    declared = (*direct.values(), *map(Requirement, setup.test_requirements))
+    extras = (*subject.extras, *setup.test_extras)
+    lock = locks.read(path, project.folder, python, extras, engine.uv, declared)
+    is_guess = setup.settings.lock is None and path.name.lower() == PLAIN_REQUIREMENTS
+    if is_guess and (absent := [name for name in setup.upstreams if name not in lock.packages]):
+        raise NotApplicable(f"{path.name} lacks {listed(absent)}, so it is not taken for a lock")
     if not python.meets(lock.requires_python):
         raise NotApplicable(f"{path.name} is for Python {lock.requires_python}, not {python.minor}")
     packages = dict(lock.packages)
     own = packages.pop(subject.name, None)
-    if own and subject.folder != project.folder:
+    if own and subject.folder not in (project.folder, local_folder(own.url) or project.folder):
         version = own.version or table_at(project.pyproject, "project").get("version")
         if not version or Version(version) != Version(subject.version):
             made_for = f"{subject.name} {version}" if version else "the checkout"
             raise NotApplicable(f"{path.name} is for {made_for}, not for {subject}")
 
+    # A workspace's lock holds all its members, and each would have to be built.
+    around = workspace.around(project.folder)
+    unused = around.packages().keys() - setup.siblings.used if around.members else set()
     constraints = []
     for name, locked in packages.items():
         if not locked.url:
             constraints.append(f"{name}=={locked.version}")
-        elif with_overrides and local_folder(locked.url) != project.folder:
-            direct = Requirement(f"{UNNAMED if name == locked.url else name} @ {locked.url}")
-            constraints.append(str(engine.subjects.built(direct, python, subject)))
-    overrides = table_at(project.pyproject, "tool", "uv").get("override-dependencies", ())
+        elif with_overrides and name not in unused and local_folder(locked.url) != project.folder:
+            source = Requirement(f"{UNNAMED if name == locked.url else name} @ {locked.url}")
+            constraints.append(str(engine.subjects.built(source, python, subject)))
+    overrides = strings_at(read_pyproject(around.root), "tool", "uv", "override-dependencies")
     return Request(
         constraints=tuple(constraints),
-        overrides=tuple(line for line in overrides if isinstance(line, str) and with_overrides),
+        overrides=tuple(overrides) if with_overrides else (),
         # The lock's versions stand whatever the date.
         as_of=setup.settings.as_of,
         undated=tuple(map(name_of, constraints)) if setup.settings.as_of else (),
@@ -62,7 +71,7 @@ def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -
 
 
 def _unlocked(engine: Engine, setup: Setup, request: Request) -> list[str]:
-    locked = {setup.subject.name, *map(name_of, request.constraints)}
+    locked = {setup.subject.name, *map(name_of, (*request.constraints, *setup.siblings.built))}
     try:
         return [name for name in engine.resolve(setup, request).versions if name not in locked]
     except Conflict as error:

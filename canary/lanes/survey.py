@@ -9,7 +9,7 @@ from pathlib import Path
 from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import Conflict, NotApplicable, Obstacle, Trouble, Uninstallable, WrongPython
-from canary.lanes import planning
+from canary.lanes import planning, remarks
 from canary.lanes.examination import OUTPUT_SIZE, Examination
 from canary.lanes.examiner import Examiner
 from canary.lanes.plan import Choice, Plan
@@ -41,12 +41,17 @@ class Survey:
         self._planner = planner
         self._examiner = Examiner(engine)
         self._examinations: dict[Choice, Examination] = {}
+        self._setups: dict[Column, Setup] = {}
 
     def _plan(self, column: Column) -> Plan | CellReport:
         setup = None
         try:
             setup = planning.set_up(self._engine, column.lane, column.python)
-            return self._planner(self._engine, column, setup)
+            self._setups[column] = setup
+            plan = self._planner(self._engine, column, setup)
+            if plan.choices:  # `published` brings a subject and tests of its own.
+                self._setups[column] = plan.choices[0].setup
+            return plan
         except WrongPython as error:
             return Plan(notes=[f"left out Python {column.python or 'here'}: {error}"])
         except NotApplicable as error:
@@ -109,6 +114,13 @@ class Survey:
             output=getattr(error, "details", str(error))[-OUTPUT_SIZE:],
         )
 
+    def _remarks(self, column: Column, cells: list[CellReport]) -> list[Remark]:
+        if not (setup := self._setups.get(column)):
+            return []
+        project = self._engine.project
+        hints = (hint for cell in cells for hint in remarks.hints(project, setup, cell))
+        return [Remark(column.lane, text) for text in (*remarks.choices(project, setup), *hints)]
+
     def plans(self, columns: list[Column]) -> dict[Column, Plan | CellReport]:
         return dict(zip(columns, self._engine.each(self._plan, columns), strict=True))
 
@@ -146,10 +158,13 @@ class Survey:
         for column, plan in plans.items():
             if isinstance(plan, CellReport):
                 cells.append(plan)
+                notes += self._remarks(column, [plan])
                 accounted.add(column.lane)
                 continue
             found = [results.get(choice) for choice in plan.choices]
-            cells += [result for result in found if isinstance(result, CellReport)]
+            ran = [result for result in found if isinstance(result, CellReport)]
+            cells += ran
+            notes += self._remarks(column, ran)
             notes += [Remark(column.lane, note) for note in plan.notes]
             notes += [result for result in found if isinstance(result, Remark)]
             problems += [Remark(column.lane, problem) for problem in plan.problems]

@@ -56,6 +56,16 @@ def refusal(folder: Path) -> str | None:
     return f"git {said.removeprefix('fatal: ')}" if "ownership" in said else None
 
 
+def stand_in_version() -> dict[str, str]:
+    """Variables with which a build that asks git for its version does without a repository."""
+    names = (
+        *("SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION"),
+        *("POETRY_DYNAMIC_VERSIONING_BYPASS", "UV_DYNAMIC_VERSIONING_BYPASS"),
+    )
+    # High, so that it meets the floor of a test plugin that depends on the subject.
+    return {name: os.environ.get(name, "9999+no.git") for name in names}
+
+
 def commit_time(folder: Path) -> dt.datetime | None:
     stamp = repository(folder) and ask(folder, "show", "-s", "--format=%ct", "HEAD")
     return dt.datetime.fromtimestamp(int(stamp.split()[-1]), dt.UTC) if stamp else None

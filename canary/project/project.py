@@ -9,11 +9,14 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from canary.errors import UsageError
-from canary.project.requirements import local_folder
+from canary.project import workspace
+from canary.project.requirements import exact_version, local_folder, read_requirements
 from canary.project.settings import Configuration, Settings
-from canary.project.text import read_toml, table_at
+from canary.project.text import find, read_ini, read_pyproject, table_at
 
 _USUAL_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "requirements.lock")
+# A lock only if it pins everything that it names.
+PLAIN_REQUIREMENTS = "requirements.txt"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,9 @@ class Project:
                 return f"{folder.name.partition('-')[0]} @ {folder.as_uri()}"
             if not is_buildable(folder):
                 raise UsageError(
-                    f"{folder} holds no package to build. Run this beside a pyproject.toml or "
-                    "setup.py, or name the library with --project DIR or --subject REQ|DIR."
+                    f"{folder} holds no package to build. Run this beside a pyproject.toml, "
+                    "setup.cfg or setup.py, or name the library with --project DIR or "
+                    "--subject REQ|DIR."
                 )
             return folder
         try:
@@ -49,16 +53,18 @@ class Project:
 
     def lock(self, settings: Settings) -> Path | None:
         if settings.lock is None:
-            paths = (self.folder / name for name in _USUAL_LOCKS)
-            return next((path for path in paths if path.is_file()), None)
+            folders = (self.folder, workspace.around(self.folder).root)
+            paths = (find(folder, name) for folder in folders for name in _USUAL_LOCKS)
+            return next(filter(None, paths), None) or _pinned_requirements(self.folder)
         if not (path := self.folder / settings.lock).is_file():
             raise UsageError(f"lock: {path} does not exist. Name a file of the project.")
         return path
 
 
-def read_pyproject(folder: Path) -> dict[str, Any]:
-    path = folder / "pyproject.toml"
-    return read_toml(path) if path.is_file() else {}
+def _pinned_requirements(folder: Path) -> Path | None:
+    path = find(folder, PLAIN_REQUIREMENTS)
+    indexed = [r for r in read_requirements(path, folder) if not r.url] if path else []
+    return path if indexed and all(map(exact_version, indexed)) else None
 
 
 def is_buildable(folder: Path) -> bool:
@@ -67,7 +73,12 @@ def is_buildable(folder: Path) -> bool:
         bool({"project", "build-system"} & pyproject.keys())
         or "poetry" in table_at(pyproject, "tool")
         or (folder / "setup.py").is_file()
+        or ((folder / "setup.cfg").is_file() and _declares_package(folder / "setup.cfg"))
     )
+
+
+def _declares_package(setup_cfg: Path) -> bool:
+    return read_ini(setup_cfg).has_option("metadata", "name")
 
 
 def _names_folder(text: str, base: Path) -> bool:

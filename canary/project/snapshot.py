@@ -5,20 +5,21 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pathspec
 
 from canary.errors import UsageError
-from canary.project import git
+from canary.project import git, workspace
 from canary.project.text import read_text
 
+_MAY_HOLD_KEYS = re.compile(r"(^|/)(\.envrc|\.env(\.(?!example|sample|template)[^/]+)?)$")
 # Left out even where git does not ignore them. A stale build/ would end up in the wheel, and a
 # stale .egg-info would hide the wheel's metadata.
 _LEFT_OUT = re.compile(
     r"(^|/)(\.git|\.hg|\.nox|\.tox|__pycache__|\.\w+_cache)(/|$)"
-    r"|(^|/)(\.envrc|\.env(\.(?!example|sample|template)[^/]+)?)$"
+    rf"|{_MAY_HOLD_KEYS.pattern}"
     r"|^(src/)?[^/]+\.egg-info(/|$)"
     r"|^build/(lib|bdist|temp)\b"
 )
@@ -29,6 +30,9 @@ class Snapshot:
     folder: Path
     files: tuple[str, ...]
     digest: str
+    # For a member of a workspace: its path there, and the files that belong to no member.
+    place: str = ""
+    shared: "Snapshot | None" = None
 
 
 def _is_environment(folder: Path) -> bool:
@@ -85,6 +89,36 @@ def take(
 ) -> Snapshot:
     """Copy `source` without ignored files, environments and .env, unless `include` names them."""
     names = {*_files(source), *(name for p in include for name in _included(source, p))}
+    return _copy(source, target, names, skip)
+
+
+def take_with_workspace(
+    source: Path, target: Path, *, include: tuple[str, ...] = (), skip: Path | None = None
+) -> Snapshot:
+    """As `take`, and with what lies around a member: pytest's settings, conftest.py, helpers."""
+    own = take(source, target / "own", include=include, skip=skip)
+    around = workspace.around(source)
+    if around.root == source:
+        return own
+    inside = (member for member in around.members if member.is_relative_to(around.root))
+    members = tuple(f"{member.relative_to(around.root).as_posix()}/" for member in inside)
+    names = {name for name in _files(around.root) if not name.startswith(members)}
+    shared = _copy(around.root, target / "shared", names, skip)
+    place = source.relative_to(around.root).as_posix()
+    return replace(own, digest=f"{own.digest} {place} {shared.digest}", place=place, shared=shared)
+
+
+def withheld(source: Path, copy: Snapshot) -> list[str]:
+    """The files such as .env that are part of the repository or the sdist, but not of `copy`."""
+    if git.repository(source):
+        tracked = git.demand(source, "ls-files", "-z").split("\0")
+    else:
+        shipped = source.rglob(".env*") if (source / "PKG-INFO").is_file() else ()
+        tracked = [path.relative_to(source).as_posix() for path in shipped if path.is_file()]
+    return sorted(set(filter(_MAY_HOLD_KEYS.search, tracked)).difference(copy.files))
+
+
+def _copy(source: Path, target: Path, names: set[str], skip: Path | None) -> Snapshot:
     digest = hashlib.sha256()
     copied = []
     pending = sorted(names, reverse=True)

@@ -1,10 +1,20 @@
 """Reading the files that users write."""
 
+import configparser
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from canary.errors import UsageError
+
+
+def find(folder: Path, name: str) -> Path | None:
+    """The file at a relative path, in any letter case, as on the systems of most authors."""
+    for part in name.split("/"):
+        entries = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
+        alike = (entry for entry in entries if entry.lower() == part.lower())
+        folder /= part if part in entries else next(alike, part)
+    return folder if folder.is_file() else None
 
 
 def read_text(path: Path) -> str:
@@ -21,6 +31,29 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
+
+
+def read_pyproject(folder: Path) -> dict[str, Any]:
+    path = folder / "pyproject.toml"
+    return read_toml(path) if path.is_file() else {}
+
+
+def read_ini(path: Path) -> configparser.ConfigParser:
+    ini = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
+    try:
+        ini.read_string(read_text(path), path.name)
+    except configparser.Error as error:
+        raise UsageError(f"{path} is not a valid INI file: {error}") from None
+    return ini
+
+
+def strings_at(document: dict[str, Any], *keys: str) -> list[str]:
+    """The strings in a nested list. Some tools allow tables in between, which only they can use."""
+    values = table_at(document, *keys[:-1]).get(keys[-1], [])
+    if not isinstance(values, list | str):
+        raise UsageError(f"{'.'.join(keys)} must be a TOML array")
+    lines = values.splitlines() if isinstance(values, str) else values
+    return [line for line in lines if isinstance(line, str)]
 
 
 def table_at(document: dict[str, Any], *keys: str) -> dict[str, Any]:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from canary.errors import UsageError
-from canary.project.text import read_toml, table_at
+from canary.project import workspace
+from canary.project.text import read_pyproject, read_toml, table_at
 
 # How to reach an index, and where downloads are kept.
 _CONNECTION_KEYS = (
@@ -56,7 +57,8 @@ def _settings_files(project: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
         return
     if os.environ.get("UV_NO_CONFIG", "").lower() in ("1", "true", "yes", "on"):
         return
-    for folder in (project, *project.parents):
+    root = workspace.around(project).root
+    for folder in (root, *root.parents):
         if (folder / "uv.toml").is_file():
             yield folder, read_toml(folder / "uv.toml")
             break
@@ -64,6 +66,9 @@ def _settings_files(project: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
         if pyproject.is_file() and (table := table_at(read_toml(pyproject), "tool", "uv")):
             yield folder, table
             break
+    # Of a member's own settings uv reads only the indexes, for what `sources` sends to them.
+    if root != project and (own := table_at(read_pyproject(project), "tool", "uv").get("index")):
+        yield project, {"index": [{**e, "explicit": True, "default": False} for e in own]}
     if os.name == "nt":
         user, system = [os.environ.get("APPDATA", "")], [os.environ.get("PROGRAMDATA", "")]
     else:

@@ -1,16 +1,19 @@
 """Lock files of every kind, as the versions that they hold for one interpreter."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from packaging.markers import Marker
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
-from packaging.version import VERSION_PATTERN
+from packaging.version import Version
 
 from canary.errors import NotApplicable, Obstacle, UsageError
-from canary.project.requirements import UNNAMED, read_requirements
+from canary.project import poetry, workspace
+from canary.project.requirements import UNNAMED, exact_version, read_requirements
 from canary.project.text import read_text, read_toml
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import direct_url
@@ -32,48 +35,63 @@ class Lock:
     packages: dict[str, Locked]
 
 
-def read(path: Path, project: Path, python: Python, extras: tuple[str, ...], uv: Uv) -> Lock:
+def read(
+    path: Path,
+    project: Path,
+    python: Python,
+    extras: tuple[str, ...],
+    uv: Uv,
+    declared: Iterable[Requirement] = (),
+) -> Lock:
+    """`declared` decides where a lock holds several releases of a package, with no markers."""
+    kind = path.name.lower()
     try:
-        if path.name == "uv.lock":
-            path = _export(path, extras, uv)
-        if path.name in ("poetry.lock", "pdm.lock"):
-            document = {"packages": list(map(_as_pylock, read_toml(path).get("package", ())))}
+        if kind == "uv.lock":
+            path = _export(path, project, extras, uv)
+        if kind in ("poetry.lock", "pdm.lock"):
+            document = _translated(path, python, list(declared), uv)
             return _from_pylock(document, path.parent, python, extras, uv)
-        if path.suffix == ".toml":
+        if path.suffix.lower() == ".toml":
             return _from_pylock(read_toml(path), path.parent, python, extras, uv)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{path} is not a valid lock file ({error!r}). Lock again.") from None
     return Lock(None, _from_requirements(path, project, python, uv))
 
 
+def _check_index(path: Path, address: str, uv: Uv) -> None:
+    # The same name and version on another index may be a stranger's package.
+    if not uv.indexes.include(address):
+        raise NotApplicable(
+            f"{path.name} is for the index {without_credentials(address)}. Give uv that "
+            "index too, as with UV_DEFAULT_INDEX."
+        )
+
+
 def _from_requirements(path: Path, project: Path, python: Python, uv: Uv) -> dict[str, Locked]:
     for address in re.findall(r"(?m)^\s*(?:-i|--index-url)[\s=]+(\S+)", read_text(path)):
-        # The same name and version on another index may be a stranger's package.
-        if not uv.indexes.include(address):
-            raise NotApplicable(
-                f"{path.name} is for the index {without_credentials(address)}. Give uv that "
-                "index too, as with UV_DEFAULT_INDEX."
-            )
+        _check_index(path, address, uv)
     packages: dict[str, Locked] = {}
     for line in (line for line in read_requirements(path, project) if python.selects(line.marker)):
-        exact = [s.version for s in line.specifier if s.operator in ("==", "===")]
-        if not line.url and not (exact and re.fullmatch(VERSION_PATTERN, exact[0], re.X | re.I)):
+        if not (version := exact_version(line)) and not line.url:
             raise UsageError(
                 f"lock: {path} does not pin {str(line)!r}. Write {line.name}==VERSION, or make "
                 "the file with `uv pip compile`."
             )
         name = str(line.url) if line.name == UNNAMED else canonicalize_name(line.name)
-        locked = Locked(exact[0] if exact else None, line.url)
+        locked = Locked(version, line.url)
         if packages.setdefault(name, locked) != locked:
             raise UsageError(f"lock: {path} pins {name} twice. Remove one line.")
     return packages
 
 
-def _export(path: Path, extras: tuple[str, ...], uv: Uv) -> Path:
+def _export(path: Path, project: Path, extras: tuple[str, ...], uv: Uv) -> Path:
     output = uv.new_folder() / "pylock.toml"
-    export = ("export", "--frozen", "--quiet", "--project", path.parent, "--output-file", output)
-    # Extras and groups that are declared to conflict cannot be exported together.
-    for choice in (["--all-extras", "--all-groups"], [f"--extra={extra}" for extra in extras]):
+    member = project if workspace.around(project).root == path.parent else path.parent
+    export = ("export", "--frozen", "--quiet", "--project", member, "--output-file", output)
+    # Members, extras and groups that are declared to conflict cannot be exported together.
+    chosen = [f"--extra={extra}" for extra in extras]
+    everything = ["--all-packages", "--all-extras", "--all-groups"]
+    for choice in (everything, ["--all-packages", *chosen], chosen):
         try:
             uv(*export, *choice)
         except Obstacle as error:
@@ -83,8 +101,34 @@ def _export(path: Path, extras: tuple[str, ...], uv: Uv) -> Path:
     raise UsageError(f"{path} cannot be read ({problem}). Run `uv lock`.")
 
 
+def _translated(path: Path, python: Python, declared: list[Requirement], uv: Uv) -> Entry:
+    """A lock of Poetry or PDM in the standard's terms."""
+    document = read_toml(path)
+    packages = document.get("package", ())
+    for source in (package.get("source", {}) for package in packages):
+        if source.get("type") == "legacy":
+            _check_index(path, source["url"], uv)
+
+    def fitness(package: Entry) -> tuple[bool, bool, Version]:
+        name, version = canonicalize_name(package["name"]), Version(package["version"])
+        bounds = (r.specifier for r in declared if canonicalize_name(r.name) == name)
+        return (
+            python.meets(package.get("python-versions") or package.get("requires_python")),
+            all(bound.contains(version, prereleases=True) for bound in bounds),
+            version,
+        )
+
+    metadata = document.get("metadata", {})
+    targets = [target["requires_python"] for target in metadata.get("targets", ())]
+    targets = targets or list(map(str, poetry.alternatives(metadata.get("python-versions", "*"))))
+    return {
+        "requires-python": next(filter(python.meets, targets), targets[0]),
+        # Of several with one name, the last counts.
+        "packages": [_as_pylock(package) for package in sorted(packages, key=fitness)],
+    }
+
+
 def _as_pylock(package: Entry) -> Entry:
-    """An entry of Poetry or PDM in the standard's terms."""
     source = package.get("source", {})
     marker = package.get("markers") or package.get("marker")
     if isinstance(marker, dict):

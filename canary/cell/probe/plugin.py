@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 
     Wrapper = Generator[None, Any, None]
 
-# pytest's own root may be a subfolder; ids are reported from the project's.
-_root = [""]
+# pytest's own root may be a subfolder, or a workspace's; ids are reported from the project's.
+_prefix = {"add": "", "remove": ""}
 
 
 def _id(nodeid: str) -> str:
-    return _root[0] + nodeid
+    surplus = _prefix["remove"]
+    return _prefix["add"] + (nodeid[len(surplus) :] if nodeid.startswith(surplus) else nodeid)
 
 
 def _is_worker(config: Any) -> bool:
@@ -154,7 +155,11 @@ def _has_live_marker(config: Any) -> bool:
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: Any) -> None:
     root = os.path.relpath(str(config.rootdir), settings["project"]).replace(os.sep, "/")
-    _root[0] = "" if root.startswith(".") else f"{root}/"
+    if root.startswith(".."):
+        place = os.path.relpath(settings["project"], str(config.rootdir))
+        _prefix["remove"] = place.replace(os.sep, "/") + "/"
+    elif root != ".":
+        _prefix["add"] = f"{root}/"
     if settings["live"] and _has_live_marker(config) and "not live" in config.option.markexpr:
         config.option.markexpr = config.option.markexpr.replace("not live", "live")
     if settings["only"]:

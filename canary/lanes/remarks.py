@@ -1,0 +1,51 @@
+"""Telling the user what was chosen for them, and which of those choices may be behind a failure."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from canary.cell.cell import Setup
+from canary.project import snapshot, workspace
+from canary.project.project import Project
+from canary.report import CellReport, Light, Verdict
+from canary.resolve.resolver import name_of
+from canary.words import listed
+
+
+def choices(project: Project, setup: Setup) -> Iterator[str]:
+    folder, lock = setup.subject.folder, project.lock(setup.settings)
+    built = f"built from {os.path.relpath(folder, project.folder)}" if folder else "as published"
+    if folder == project.folder:
+        built = "built from the project"
+    needs = " and ".join(setup.suite.sources) or "none found"
+    locked = os.path.relpath(lock, project.folder) if lock else "none found"
+    yield f"subject: {setup.subject}, {built}; test requirements: {needs}; lock: {locked}"
+    if names := list(map(name_of, setup.siblings.unpublished)):
+        yield (
+            f"built from the checkout, as no index has a release that fits: {listed(names)}. "
+            f"Users cannot install {setup.subject.name} from an index until then."
+        )
+    if names := list(map(name_of, setup.siblings.for_tests)):
+        yield f"built from the checkout for the tests: {listed(names)}"
+
+
+def hints(project: Project, setup: Setup, cell: CellReport) -> Iterator[str]:
+    if cell.status is Light.RED and cell.failures:
+        yield from _about_failures(project, setup, cell)
+    root = workspace.around(project.folder).root
+    if cell.verdict is Verdict.NOTHING_RAN and root != project.folder and (root / "tests").is_dir():
+        member = project.folder.relative_to(root).as_posix()
+        yield f"the workspace has tests at its root. To use them, run there with --subject {member}"
+
+
+def _about_failures(project: Project, setup: Setup, cell: CellReport) -> Iterator[str]:
+    if withheld := snapshot.withheld(project.folder, setup.project):
+        yield (
+            f"tracked, but left out of the copy as such files may hold keys: {listed(withheld)}. "
+            f'If the tests need one, include = ["{withheld[0]}"] brings it.'
+        )
+    errors = " ".join(failure.error for failure in cell.failures)
+    offer = setup.subject.offer(setup.python)
+    for module in sorted(set(re.findall(r"No module named '(\w+)'", errors))):
+        if extra := offer.supplying(module):
+            yield f'{module} comes with an extra. If the tests need it, set extras = ["{extra}"].'

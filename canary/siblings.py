@@ -1,0 +1,79 @@
+"""Packages from the subject's own checkout, such as the other members of its workspace."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from canary.project import workspace
+from canary.project.settings import Settings
+from canary.project.text import read_pyproject, strings_at
+from canary.resolve.pythons import Python
+from canary.subject import Subject, Subjects
+
+
+@dataclass(frozen=True)
+class Siblings:
+    # The names of all that the subject or its tests use.
+    used: frozenset[str] = frozenset()
+    # Requirements on the wheels of those that the subject needs and no index can supply.
+    unpublished: tuple[str, ...] = ()
+    # Likewise for those that only the tests need, which never come from an index.
+    for_tests: tuple[str, ...] = ()
+
+    @property
+    def built(self) -> tuple[str, ...]:
+        return (*self.unpublished, *self.for_tests)
+
+
+def _is_private(folder: Path) -> bool:
+    """Whatever an index has under the name of such a package is a stranger's."""
+    classifiers = strings_at(read_pyproject(folder), "project", "classifiers")
+    return any(classifier.startswith("Private ::") for classifier in classifiers)
+
+
+def choose(
+    project: Path,
+    subject: Subject,
+    tests: Iterable[Requirement],
+    python: Python,
+    subjects: Subjects,
+    is_published: Callable[[Requirement], bool],
+) -> Siblings:
+    """`is_published` tells whether an index has a release that meets a requirement."""
+    home = subject.folder or project
+    folders = {**workspace.siblings(project), **workspace.siblings(home)}
+
+    def reached(
+        start: Iterable[Requirement], admits: Callable[[Requirement], bool] = lambda _: True
+    ) -> dict[str, str]:
+        pending, wheels = list(start), {}
+        for requirement in pending:
+            name = canonicalize_name(requirement.name)
+            if name == subject.name:
+                needs = subject.dependencies(python, requirement.extras)
+            elif name in folders and not requirement.url and admits(requirement):
+                sibling = subjects.get(folders[name], python, Settings())
+                wheels[str(name)] = name + sibling.locator
+                needs = sibling.dependencies(python, requirement.extras)
+            else:
+                continue
+            pending += [need for need in needs.values() if need not in pending]
+        return wheels
+
+    def is_unpublished(requirement: Requirement) -> bool:
+        name = canonicalize_name(requirement.name)
+        # Members are released together. Any other source would only hide what users get.
+        is_member = name in workspace.around(home).packages()
+        return is_member and (_is_private(folders[name]) or not is_published(requirement))
+
+    own = [Requirement(subject.name)]
+    needed = reached(own)
+    # A release has users today, and they have no checkout.
+    unpublished = reached(own, is_unpublished) if subject.folder else {}
+    for_tests = reached(tests, lambda r: canonicalize_name(r.name) not in needed)
+    return Siblings(
+        frozenset({*needed, *for_tests}), tuple(unpublished.values()), tuple(for_tests.values())
+    )
