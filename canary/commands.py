@@ -51,7 +51,9 @@ def _watching() -> Iterator[tuple["Progress", Callable[["Report"], None]]]:
         yield progress, show
 
 
-def _conclude(report: "Report", html: Path | None, junit: Path | None) -> int:
+def _conclude(
+    report: "Report", html: Path | None, junit: Path | None, folder: Path | None = None
+) -> int:
     from canary.views import terminal
 
     terminal.show_ending(report)
@@ -67,7 +69,7 @@ def _conclude(report: "Report", html: Path | None, junit: Path | None) -> int:
     if os.environ.get("GITHUB_ACTIONS") and not report.shard:
         from canary.views.github import publish
 
-        publish(report)
+        publish(report, folder)
     return report.status.exit_code
 
 
@@ -76,7 +78,7 @@ def _concluded(project: "Project", report: "Report") -> int:
     html, junit = (
         project.folder / name if name else None for name in (settings.html, settings.junit)
     )
-    return _conclude(report, html, junit)
+    return _conclude(report, html, junit, project.folder)
 
 
 def _run(flags: Flags) -> int:

@@ -1,10 +1,11 @@
 """The one report of a run, from which every view is drawn. docs/report.md describes its JSON."""
 
 import datetime as dt
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -86,11 +87,30 @@ class CellReport:
     output: str | None = None
 
     @property
+    def minor(self) -> str:
+        """The Python without its patch level, which changes under a CI job unasked."""
+        return ".".join(self.python.split(".")[:2])
+
+    @property
+    def varied(self) -> str | None:
+        """The one upstream that a cell of the matrix is about."""
+        return next(iter(self.upstreams), None) if self.lane == "matrix" else None
+
+    @property
     def tally(self) -> str:
         parts = [f"{self.counts[status]} {status}" for status in Status if status in self.counts]
         if lost := sum(failure.kind is Kind.LOST for failure in self.failures):
             parts.append(f"{lost} no longer run")
         return ", ".join(parts)
+
+
+class Sighting(NamedTuple):
+    cell: CellReport
+    failure: Failure
+
+
+def sightings(cells: Iterable[CellReport]) -> Iterator[Sighting]:
+    return (Sighting(cell, failure) for cell in cells for failure in cell.failures)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
+from canary.ids import enclosing, function_of
 from canary.outcome import SESSION, Deprecation, Failure, Kind, Outcome, Status, signature
 from canary.project.settings import Settings
 from canary.report import Verdict
@@ -23,22 +24,8 @@ class Judgement:
     flaky: tuple[Failure, ...] = ()
 
 
-def _enclosing(test: str) -> Iterator[str]:
-    """The test, then its classes, file and folders, then the session."""
-    yield test
-    test = test.partition("[")[0] if "::" in test else test
-    while test:
-        yield test
-        test = test.rpartition("::" if "::" in test else "/")[0]
-    yield SESSION
-
-
 def _covering(entries: Mapping[str, T], test: str) -> T | None:
-    return next((entries[name] for name in _enclosing(test) if name in entries), None)
-
-
-def _function(test: str) -> str:
-    return test.partition("[")[0]
+    return next((entries[name] for name in enclosing(test) if name in entries), None)
 
 
 def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterator[Failure]:
@@ -46,13 +33,13 @@ def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterat
     failures = {failure.test: failure for failure in outcome.failures}
     collected = set(outcome.collected)
     # A parameter's id may hold a version or a random value, so cases count per function.
-    before = Counter(_function(test) for test, status in control.tests.items() if status in _RAN)
-    now = Counter(_function(test) for test, status in outcome.tests.items() if status in _RAN)
+    before = Counter(function_of(test) for test, status in control.tests.items() if status in _RAN)
+    now = Counter(function_of(test) for test, status in outcome.tests.items() if status in _RAN)
     for test, status in control.tests.items():
         if status not in _RAN or any(_matches(test, pattern) for pattern in may_skip):
             continue
         if test not in outcome.skips:
-            is_renamed = now[_function(test)] >= before[_function(test)]
+            is_renamed = now[function_of(test)] >= before[function_of(test)]
             if test in collected or is_renamed or _covering(failures, test) is not None:
                 continue
         reason = _covering(outcome.skips, test)
@@ -63,7 +50,7 @@ def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterat
 
 
 def _matches(test: str, pattern: str) -> bool:
-    return fnmatchcase(test, pattern) or pattern.rstrip("/") in _enclosing(test)
+    return fnmatchcase(test, pattern) or pattern.rstrip("/") in enclosing(test)
 
 
 def new_deprecations(outcome: Outcome, control: Outcome | None) -> tuple[Deprecation, ...]:
@@ -156,7 +143,7 @@ def regressions(
 
 def restricted(control: Outcome, test: str, selection: Sequence[str]) -> Outcome:
     """As much of the control as bears on one test that runs among `selection`."""
-    cases = (case for case in selection or control.tests if _function(case) == _function(test))
+    cases = (case for case in selection or control.tests if function_of(case) == function_of(test))
     return replace(control, tests={case: control.tests[case] for case in cases})
 
 

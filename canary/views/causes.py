@@ -26,10 +26,7 @@ def headline(cause: Cause) -> str:
     return f"{name} broke {tests}; {good} is the last good release"
 
 
-def details(cause: Cause) -> Iterator[str]:
-    yield shortened(cause.error)
-    if cause.where:
-        yield f"at {cause.where}"
+def circumstances(cause: Cause) -> Iterator[str]:
     if cause.known:
         yield f"known: {cause.known}"
     if cause.untested:
@@ -48,6 +45,13 @@ def details(cause: Cause) -> Iterator[str]:
             if cause.still_in == cause.first_bad
             else f"{cause.still_in} still fails"
         )
+
+
+def details(cause: Cause) -> Iterator[str]:
+    yield shortened(cause.error)
+    if cause.where:
+        yield f"at {cause.where}"
+    yield from circumstances(cause)
     yield from cause.links
     if cause.reproduce:
         yield f"reproduce: {cause.reproduce}"
@@ -59,5 +63,9 @@ def conclusions(report: Report) -> Iterator[str]:
         verb = "fails" if len(shared) == 1 else "fail"
         tests = counted(len(shared), "test")
         yield f"{tests} already {verb} in the control: no upstream is to blame."
+    yield from remedies(report)
+
+
+def remedies(report: Report) -> Iterator[str]:
     for requirements in dict.fromkeys(remedy.requirements for remedy in report.remedies):
         yield f"These bounds were tried, and restore the control: {' '.join(requirements)}"

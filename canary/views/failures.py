@@ -1,0 +1,65 @@
+"""Failures, grouped by error and put into words."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from canary.outcome import Failure, Kind, signature
+from canary.report import Report, Sighting
+from canary.views import cells
+from canary.words import counted, listed
+
+
+@dataclass(frozen=True)
+class Group:
+    sightings: tuple[Sighting, ...]
+
+    @property
+    def first(self) -> Failure:
+        return self.sightings[0].failure
+
+    @property
+    def error(self) -> str:
+        return ("deprecation: " if self.first.kind is Kind.DEPRECATION else "") + self.first.error
+
+    @property
+    def tests(self) -> list[str]:
+        return list(dict.fromkeys(failure.test for _, failure in self.sightings))
+
+    @property
+    def places(self) -> list[str]:
+        return list(dict.fromkeys(failure.where for _, failure in self.sightings if failure.where))
+
+    @property
+    def comparison(self) -> str:
+        controls = listed(sorted({cell.control for cell, _ in self.sightings if cell.control}))
+        shared = {failure.in_control for _, failure in self.sightings}
+        if shared == {True}:
+            return f"already failing in the control ({controls}): no later release is to blame"
+        if shared == {False}:
+            return f"new since the control ({controls})"
+        if shared == {None}:
+            return "did not run in the control" if controls else "no control to compare with"
+        new = {failure.test for _, failure in self.sightings if failure.in_control is False}
+        return f"{len(new)} new since the control ({controls})"
+
+
+def grouped(seen: Iterable[Sighting]) -> list[Group]:
+    """New errors come before those that the control shares, and common ones before rare."""
+    groups = defaultdict(list)
+    for sighting in seen:
+        failure = sighting.failure
+        groups[bool(failure.in_control), failure.kind, signature(failure.error)].append(sighting)
+    in_order = sorted(groups, key=lambda key: (key[0], -len(groups[key])))
+    return [Group(tuple(groups[key])) for key in in_order]
+
+
+def details(report: Report, group: Group) -> Iterator[str]:
+    with_python = cells.has_pythons(report)
+    names = dict.fromkeys(cells.name(cell, with_python=with_python) for cell, _ in group.sightings)
+    if group.places:
+        yield f"at {listed(group.places, 3)}"
+    yield f"{counted(len(group.tests), 'test')}: {listed(group.tests, 2)}"
+    yield f"in {listed(list(names), 4)}; {group.comparison}"
+    if group.first.kind is Kind.LOST:
+        yield "If these are meant not to run here, list them in may-skip."

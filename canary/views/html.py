@@ -1,0 +1,37 @@
+"""The report as one web page that needs no script and fetches nothing."""
+
+import jinja2
+
+from canary import attribution
+from canary.report import Report, sightings
+from canary.views import bounds, causes, cells, failures, grids, remarks
+from canary.words import counted, inert, listed
+
+
+def _visible(value: object) -> object:
+    """Show control characters, which a browser would drop or obey."""
+    if type(value) is not str:
+        return value
+    return "\n".join(inert(line.expandtabs()) for line in value.splitlines())
+
+
+def render(report: Report) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    templates.globals.update(bounds=bounds, causes=causes, cells=cells, failures=failures)
+    templates.globals.update(counted=counted, listed=listed, sightings=sightings)
+    tiles = grids.tiles(report)
+    return templates.get_template("report.html.jinja").render(
+        report=report,
+        tiles=tiles,
+        grids=grids.grids(report, tiles),
+        unexplained=failures.grouped(attribution.unexplained(report)),
+        sections=remarks.sections(report),
+    )
