@@ -1,0 +1,1 @@
+"""Keeping one GitHub issue per cause."""

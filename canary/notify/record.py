@@ -1,0 +1,112 @@
+"""What an issue remembers between runs, in a comment at the top of its body."""
+
+import datetime as dt
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+import msgspec
+
+from canary.ids import function_of
+from canary.report import CellReport, Report
+
+FORMAT = 1
+# Stands for tests too many to name even by their files.
+EVERY_TEST = "*"
+_ROOM_FOR_TESTS = 16_000
+_MARKER = re.compile(r"^<!-- compat-canary (\{.*\}) -->", re.MULTILINE)
+
+
+class Topic(StrEnum):
+    CAUSE = "cause"
+    FAILURES = "failures"
+    UNINSTALLABLE = "uninstallable"
+    INCONCLUSIVE = "inconclusive"
+    UNPUBLISHED = "unpublished"
+
+
+class Moment(NamedTuple):
+    """Orders reports. A run that looked at the past is older than one that saw today's index."""
+
+    as_of: dt.datetime
+    started: dt.datetime
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        return cls(min(report.as_of or report.started, report.started), report.started)
+
+
+class Place(NamedTuple):
+    lane: str
+    python: str
+    varied: str | None
+
+    @classmethod
+    def of(cls, cell: CellReport) -> Self:
+        return cls(cell.lane, cell.minor, cell.varied)
+
+
+class Boundary(NamedTuple):
+    package: str
+    last_good: str
+    first_bad: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    format: int = FORMAT
+    workflow: str
+    topic: Topic
+    # The newest report that had anything to say about it.
+    seen: Moment
+    # The start of the last such run that had a verdict on everything.
+    conclusive: dt.datetime | None = None
+    resolved: bool = False
+    boundary: Boundary | None = None
+    fixed_in: str | None = None
+    # What has to pass, and where, before it closes.
+    tests: tuple[str, ...] = ()
+    places: tuple[Place, ...] = ()
+    # The kinds of symptom that it is about.
+    kinds: tuple[str, ...] = ()
+    # Digests of the pins under which it was last seen.
+    pins: tuple[str, ...] = ()
+
+
+def condensed(tests: Iterable[str]) -> tuple[str, ...]:
+    """The tests, or if an issue has no room for them their functions, or else their files."""
+    names = sorted(set(tests))
+    coarser: list[Callable[[str], str]] = [str, function_of, lambda test: test.partition("::")[0]]
+    for level in coarser:
+        names = sorted(set(map(level, names)))
+        if len(_encoded(names)) <= _ROOM_FOR_TESTS:
+            return tuple(names)
+    return (EVERY_TEST,)
+
+
+def _encoded(value: object) -> bytes:
+    # Nothing in a test's id may end the comment.
+    return msgspec.json.encode(value).replace(b">", rb"\u003e")
+
+
+def marker(record: Record) -> str:
+    return f"<!-- compat-canary {_encoded(record).decode()} -->"
+
+
+def remarked(body: str, record: Record) -> str:
+    """The same text with another record."""
+    return _MARKER.sub(lambda _: marker(record), body, count=1)
+
+
+def read(body: str) -> Record | None:
+    """Only the first marker counts: a later one could be something that a test printed."""
+    if not (found := _MARKER.search(body)):
+        return None
+    try:
+        if (stated := msgspec.json.decode(found[1], type=dict).get("format")) != FORMAT:
+            raise ValueError(f"it has format {stated}, and this release reads {FORMAT}")
+        return msgspec.json.decode(found[1], type=Record)
+    except msgspec.DecodeError as error:
+        raise ValueError(f"its record is damaged: {error}") from None
