@@ -14,6 +14,7 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
+from canary.api.distribution import installed_path
 from release.errors import Refused
 
 
@@ -33,11 +34,6 @@ def members(path: Path) -> Iterator[tuple[str, bytes]]:
             if not member.isdir():
                 file = sdist.extractfile(member) if member.isfile() else None
                 yield member.name.partition("/")[2], file.read() if file else b""
-
-
-def installed_path(file: str) -> str:
-    """Where a wheel's file lies in site-packages."""
-    return re.sub(r"^[^/]+\.data/(pure|plat)lib/", "", file)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,13 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from canary.api.distribution import installed_path
 from canary.engine import Engine
 from canary.errors import Obstacle, Trouble
 from canary.once import Once
 from canary.project import git
 from canary.subject import Subject
-from release import archives, source
+from release import source
 from release.archives import Archive
 from release.build import Builder, Built
 from release.errors import Refused
@@ -58,7 +59,7 @@ class Candidate:
             folder = self.engine.uv.new_folder()
             with zipfile.ZipFile(wheel.path) as zipped:
                 for entry in zipped.infolist():
-                    entry.filename = archives.installed_path(entry.filename)
+                    entry.filename = installed_path(entry.filename)
                     if entry.filename.endswith(".py"):
                         zipped.extract(entry, folder)
             return Subject(

@@ -73,6 +73,11 @@ def _files(folder: Path) -> Iterator[str]:
             yield name
 
 
+def listing(folder: Path) -> list[str]:
+    """The user's own files: no environments, and nothing that git ignores."""
+    return sorted(name for name in _files(folder) if (folder / name).is_file())
+
+
 def _included(folder: Path, pattern: str) -> Iterator[str]:
     if Path(pattern).is_absolute() or ".." in Path(pattern).parts or not Path(pattern).parts:
         raise UsageError(f"include: {pattern!r} must be a path inside the project")

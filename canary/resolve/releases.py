@@ -137,16 +137,20 @@ class Releases:
         """The hash that the index states, or else that of the bytes which it serves."""
         if stated := file.hashes.get("sha256"):
             return stated.lower()
+        return hashlib.sha256(b"".join(self.download(file))).hexdigest()
+
+    def download(self, file: File) -> Iterator[bytes]:
         address = urlsplit(file.url)
         hosts = (e for e in self._indexes.entries if urlsplit(e["url"])[:2] == address[:2])
         try:
             if address.scheme == "file":
-                return hashlib.sha256(Path(url2pathname(address.path)).read_bytes()).hexdigest()
-            response = self._get(file.url, next(hosts, {}))
-            response.raise_for_status()
+                yield Path(url2pathname(address.path)).read_bytes()
+                return
+            with self._get(file.url, next(hosts, {}), stream=True) as response:
+                response.raise_for_status()
+                yield from response.iter_content(1 << 20)
         except OSError as error:
             raise Trouble(f"cannot download {file.filename}: {_brief(error)}") from None
-        return hashlib.sha256(response.content).hexdigest()
 
     def _list(self, name: str) -> dict[Version, list[File]]:
         entries = self._indexes.in_order()
@@ -183,9 +187,10 @@ class Releases:
             message = f"cannot list the releases of {name} at {url}: {_brief(error)}"
             raise Trouble(without_credentials(message)) from None
 
-    def _get(self, url: str, index: dict[str, Any]) -> requests.Response:
+    def _get(self, url: str, index: dict[str, Any], *, stream: bool = False) -> requests.Response:
         return self._session.get(
             url,
+            stream=stream,
             auth=_credentials(index),
             timeout=float(os.environ.get("UV_HTTP_TIMEOUT", "30")),
             verify=self._trusted(url),

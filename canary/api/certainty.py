@@ -1,0 +1,128 @@
+"""What the files prove: that a name is absent, and which calls something takes."""
+
+import builtins
+import re
+
+from canary.api.library import Api
+from canary.api.model import Kind, Parameter, Passing, Signature, Symbol
+
+_DATACLASS = "dataclasses.dataclass"
+_NAMED_TUPLE = re.compile(r"typing(_extensions)?\.NamedTuple")
+_TRANSPARENT = re.compile(
+    r"builtins\.(static|class)method|abc\.abstractmethod|contextlib\.(async)?contextmanager"
+    r"|functools\.(cache|lru_cache|wraps|total_ordering)|(typing(_extensions)?|warnings)\.\w+"
+    r"|deprecated(\.\w+)?\.(deprecated|versionadded|versionchanged)|deprecation\.deprecated"
+)
+
+
+def _builtin(base: Symbol) -> object:
+    return getattr(builtins, base.name, None) if base.path == f"builtins.{base.name}" else None
+
+
+def _is_remade(api: Api, cls: Symbol) -> bool:
+    """Whether a decorator, a metaclass or a hook may have changed a class."""
+    decorators = (api.resolve(decorator).path for decorator in cls.decorators)
+    return (
+        cls.varies
+        or any(path != _DATACLASS and not _TRANSPARENT.fullmatch(path) for path in decorators)
+        or bool(cls.metaclass and api.resolve(cls.metaclass).path != "abc.ABCMeta")
+        or "__init_subclass__" in cls.members
+    )
+
+
+def lacks(api: Api, owner: Symbol, name: str) -> bool:
+    """Whether a module or a class, in which `name` was not found, surely has none."""
+    if owner.varies or (name.startswith("__") and name != "__version__"):
+        return False
+    word = re.escape(name)
+    if owner.kind is Kind.MODULE:
+        parts = api.sources(owner)
+        if any(part.is_open or part.kind is not Kind.MODULE for part in parts):
+            return False
+        if name in (owner.exports or ()):
+            return False
+        planted = rf"{owner.name}\.{word}\s*=[^=]|setattr\([^,]+,\s*['\"]{word}['\"]"
+        planted += rf"|['\"]{re.escape(owner.path)}\.{word}['\"]\]\s*="
+    else:
+        parts = api.lineage(owner)
+        for part in parts:
+            if part.kind is Kind.FOREIGN and (not _builtin(part) or hasattr(_builtin(part), name)):
+                return False
+            if part.is_open or "__getattr__" in part.members or _is_remade(api, part):
+                return False
+        if hasattr(type, name) or any("__getattribute__" in part.members for part in parts):
+            return False
+        planted = rf"(?<!self)\.{word}\s*(=[^=]|,.*\s=\s)|setattr\([^,]+,\s*['\"]{word}['\"]"
+    if any(part.is_lazy for part in parts):
+        # A table for `__getattr__` may lie anywhere, and a stub may leave out what a binary has.
+        planted += rf"|['\"][\w.:]*\b{word}['\"]|\b{word}\s*="
+        if any(api.mentioning(word, owner.path, compiled=True)):
+            return False
+    return not any(api.mentioning(planted, owner.path))
+
+
+def hands_calls_on(api: Api, decorator: Symbol) -> bool:
+    if decorator.kind is Kind.FOREIGN:
+        return bool(_TRANSPARENT.fullmatch(decorator.path))
+    if decorator.varies:
+        return False
+    if decorator.is_transparent:
+        return True
+    # One that makes an object of the function, which is then called with "the same arguments".
+    made = api.resolve(decorator.target) if decorator.target else decorator
+    call = api.member(made, "__call__") if made.kind is Kind.CLASS else None
+    return bool(call and call.signatures and call.signatures[0].takes_anything)
+
+
+def _generated(api: Api, lineage: list[Symbol]) -> tuple[Signature, ...]:
+    """The constructor of the dataclass that starts `lineage`."""
+    fields: dict[str, Parameter] = {}
+    for cls in reversed(lineage):
+        if cls.fields is None or (cls.kind is Kind.FOREIGN and not _builtin(cls)):
+            return ()
+        if any(api.resolve(decorator).path == _DATACLASS for decorator in cls.decorators):
+            for field in cls.fields:
+                # A bare annotation keeps the default of the field that it overrides.
+                earlier = fields.get(field.name, field)
+                default = field.default or earlier.default
+                fields[field.name] = Parameter(field.name, field.passing, default)
+    return (Signature(tuple(sorted(fields.values(), key=lambda f: f.passing is Passing.KEYWORD))),)
+
+
+def declared_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
+    """Of a function, or of a class's constructor. Empty where the files show none."""
+    if symbol.kind is not Kind.CLASS:
+        return symbol.signatures if symbol.kind is Kind.FUNCTION else ()
+    lineage = api.lineage(symbol)
+    for depth, cls in enumerate(lineage):
+        if makers := [cls.members[name] for name in ("__init__", "__new__") if name in cls.members]:
+            return makers[0].signatures
+        if any(api.resolve(decorator).path == _DATACLASS for decorator in cls.decorators):
+            return _generated(api, lineage[depth:])
+        if any(_NAMED_TUPLE.fullmatch(api.resolve(base).path) for base in cls.bases):
+            return (Signature(cls.fields or ()),)
+        if cls.kind is Kind.FOREIGN or cls.fields is None or _is_remade(api, cls):
+            return ()
+    return (Signature(),)
+
+
+def binding_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
+    """The declared signatures, if nothing may have changed what a call can pass."""
+    functions = [symbol]
+    if symbol.kind is Kind.CLASS:
+        lineage = api.lineage(symbol)
+        # A base from elsewhere may bring a metaclass, as Enum does.
+        foreign = [cls for cls in lineage if cls.kind is Kind.FOREIGN and not _builtin(cls)]
+        if any(not _NAMED_TUPLE.fullmatch(cls.path) for cls in foreign):
+            return ()
+        if any(_is_remade(api, cls) for cls in lineage):
+            return ()
+        new, init = (api.member(symbol, name) for name in ("__new__", "__init__"))
+        if new and init:
+            return ()
+        functions = [maker for maker in (new, init) if maker]
+    for function in functions:
+        decorators = map(api.resolve, function.decorators)
+        if function.varies or not all(hands_calls_on(api, found) for found in decorators):
+            return ()
+    return declared_signatures(api, symbol)

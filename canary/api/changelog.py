@@ -1,0 +1,98 @@
+"""Finding a project's changelog, and what it says of some releases."""
+
+import gzip
+import re
+import tarfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from canary.api.distribution import LARGEST_FILE, LARGEST_SOURCE
+from canary.errors import Trouble
+
+_NAME = re.compile(
+    r"(docs?/(\w+/)?)?(change[-_]?log|changes|history|news|release[-_]?notes|releases)"
+    r"(\.(md|rst|txt|markdown))?",
+    re.I,
+)
+_VERSION = re.compile(r"(?<![\w.])v?(\d+(?:\.\d+)+(?:[-.]?(?:a|b|rc|post|dev)\d+)?)(?![\w.])")
+_RULE = re.compile(r"([-=~^+*#])\1{2,}\s*")
+
+
+def _fullest(found: dict[str, bytes]) -> tuple[str, str] | None:
+    """The others tend to be pointers to it."""
+    name = max(found, key=lambda name: len(found[name]), default=None)
+    return (name, found[name].decode("utf-8-sig", errors="replace")) if name else None
+
+
+def in_folder(folder: Path) -> tuple[str, str] | None:
+    paths = (path for pattern in ("*", "doc*/*", "doc*/*/*") for path in folder.glob(pattern))
+    named = {path.relative_to(folder).as_posix(): path for path in paths}
+    return _fullest(
+        {n: p.read_bytes() for n, p in named.items() if _NAME.fullmatch(n) and p.is_file()}
+    )
+
+
+def in_sdist(path: Path) -> tuple[str, str] | None:
+    """Nothing is unpacked, and the search ends after LARGEST_SOURCE bytes."""
+    found = {}
+    try:
+        with tarfile.open(path, "r|gz") as sdist:
+            for member in sdist:
+                if member.offset_data + member.size > LARGEST_SOURCE:
+                    break
+                name = member.name.partition("/")[2]
+                is_wanted = (
+                    member.isfile() and member.size <= LARGEST_FILE and _NAME.fullmatch(name)
+                )
+                if is_wanted and (file := sdist.extractfile(member)):
+                    found[name] = file.read()
+    except (tarfile.TarError, zlib.error, gzip.BadGzipFile, EOFError) as error:
+        raise Trouble(f"the sdist cannot be read: {error}") from None
+    return _fullest(found)
+
+
+def _headings(lines: list[str]) -> Iterator[tuple[int, str, str]]:
+    """The line, the style and the title of each, in Markdown or reStructuredText."""
+    is_code = False
+    for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
+        is_code ^= line.lstrip().startswith("```")
+        if is_code:
+            continue
+        if marked := re.match(r"(#+) +(.*)", line):
+            yield number, marked[1], marked[2]
+        elif line.strip() and not _RULE.fullmatch(line) and _RULE.fullmatch(below):
+            yield number, below[0], line
+
+
+def _version(text: str) -> Version | None:
+    try:
+        return Version(found[1]) if (found := _VERSION.search(text)) else None
+    except InvalidVersion:
+        return None
+
+
+def sections(text: str, old: str, new: str) -> str:
+    """What it says of the releases after `old`, up to `new`.
+
+    A section "Unreleased" stands in for a missing one on `new`.
+    """
+    lines, first, last = text.splitlines(), _version(old), _version(new)
+    headings = {at: (style, title, _version(title)) for at, style, title in _headings(lines)}
+    unreleased = first == last or all(version != last for *_, version in headings.values())
+    chosen: list[str] = []
+    level, is_wanted = "", False
+    for number, line in enumerate(lines):
+        if number in headings:
+            style, title, version = headings[number]
+            # Some tools put patch releases one level down, so those start with their version.
+            if version and (style == level or not level or _VERSION.match(title.lstrip("["))):
+                level, is_wanted = style, bool(first and last and first < version <= last)
+            elif re.search("unreleased|in development|upcoming", title, re.I):
+                level, is_wanted = style, unreleased
+            elif style == level or (style.startswith("#") and len(style) < len(level)):
+                is_wanted = False
+        chosen += [line] if is_wanted else []
+    return "\n".join(chosen).strip()

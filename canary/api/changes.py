@@ -1,0 +1,293 @@
+"""What changed between two releases of an API."""
+
+import builtins
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+from canary.api.certainty import declared_signatures, hands_calls_on
+from canary.api.library import Api
+from canary.api.model import Kind, Symbol, is_private
+from canary.api.signatures import differences
+from canary.api.surface import Surface
+
+# Those that `object` has, or that only Python calls, can come and go unnoticed.
+_PROTOCOL = re.compile(r"__(call|a?iter|a?next|a?enter|a?exit|len|contains|[gs]etitem|await)__")
+
+
+class How(StrEnum):
+    REMOVED = "removed"
+    MOVED = "moved"
+    SIGNATURE = "signature"
+    DEPRECATED = "deprecated"
+    ADDED = "added"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    kind: How
+    path: str
+    public: bool
+    to: str | None = None
+    # Whether code that worked surely stops working.
+    breaking: bool = False
+    # Module, class, function, property or value.
+    what: str
+    detail: str = ""
+    # Other public paths that the same holds for. After a move, those that still work.
+    names: tuple[str, ...] = ()
+    # After a move: whether the old defining path still works.
+    shim: bool | None = None
+    before: str | None = None
+    after: str | None = None
+
+    @property
+    def outcome(self) -> str:
+        """What became of it, in words. Code is in backticks."""
+        if self.kind is How.MOVED:
+            working = [name for name in self.names if name != self.path][:1]
+            shim = "the old path still works" if self.shim else "the old path is gone"
+            return "; ".join([shim, *(f"`{name}` still works" for name in working)])
+        hint = f"it is now `{self.to}`" if self.to else ""
+        return "; ".join(filter(None, (hint, self.detail)))
+
+    def __str__(self) -> str:
+        verbs = {
+            How.MOVED: f"moved to {self.to}",
+            How.SIGNATURE: "changed",
+            How.DEPRECATED: "is deprecated",
+        }
+        verb = verbs.get(self.kind, f"was {self.kind}")
+        return f"{self.path} {verb}: {self.outcome}".removesuffix(": ")
+
+
+def _what(symbol: Symbol) -> str:
+    return "name" if symbol.kind is Kind.FOREIGN else symbol.kind
+
+
+def _resembles(old: Symbol, new: Symbol) -> bool:
+    """Whether two definitions of one name may be one thing."""
+
+    def traits(symbol: Symbol) -> set[str]:
+        return {*symbol.members, *(p.name for s in symbol.signatures for p in s.parameters)}
+
+    shared, fewest = traits(old) & traits(new), min(len(traits(old)), len(traits(new)))
+    is_described_alike = bool(old.summary) and old.summary == new.summary
+    return old.kind is new.kind and (is_described_alike or 2 * len(shared) >= fewest)
+
+
+def _members(api: Api, cls: Symbol) -> dict[str, Symbol]:
+    lineage = reversed(api.lineage(cls))
+    members = {name: member for base in lineage for name, member in base.members.items()}
+    return {
+        name: member
+        for name, member in members.items()
+        if (not name.startswith("_") or _PROTOCOL.fullmatch(name)) and not member.is_incidental
+    }
+
+
+class _Comparison:
+    def __init__(self, old: Surface, new: Surface) -> None:
+        self.old, self.new = old, new
+        self._arrivals: defaultdict[str, list[Symbol]] = defaultdict(list)
+        for path, symbol in new.definitions.items():
+            if path not in old.definitions:
+                self._arrivals[symbol.name].append(symbol)
+        self._successors = {path: self._successor(s) for path, s in old.definitions.items()}
+
+    def changes(self) -> Iterator[Change]:
+        yield from self._modules()
+        for path, was in self.old.definitions.items():
+            now, paths = self._successors[path], self.old.paths(path)
+            yield from self._whereabouts(was, now, paths)
+            if now and now.kind is not Kind.MODULE:
+                working = [p for p in paths if self.new.api.find(p)] or self.new.paths(now.path)
+                yield from self._altered(was, now, [*working, now.path][0], bool(paths))
+        yield from self._added()
+
+    def _successor(self, was: Symbol) -> Symbol | None:
+        if same := self.new.definitions.get(was.path):
+            return same
+        reached = map(self.new.api.find, (was.path, *self.old.paths(was.path)))
+        if found := next(filter(None, reached), None):
+            return found
+        alike = [now for now in self._arrivals[was.name] if _resembles(was, now)]
+        return alike[0] if len(alike) == 1 else None
+
+    def _doubt(self, path: str) -> str:
+        """Why a name that the new files do not show may be there all the same."""
+        parent, _, name = path.rpartition(".")
+        if not (module := self.new.api.module(parent)):
+            return ""
+        earlier = self.old.api.module(parent)
+        known = {source.path for source in self.old.api.sources(earlier)} if earlier else set()
+        for source in self.new.api.sources(module):
+            if source.path in self.new.api.unread:
+                return f"{source.path} cannot be read, and may have it"
+            if source.kind is Kind.FOREIGN and source.path not in known:
+                return f"`from {source.path} import *` may supply it"
+            if source.is_open or "__getattr__" in source.members:
+                is_newly = source.is_open and not (earlier and earlier.is_open)
+                if is_newly or any(self.new.api.mentioning(rf"['\"]{name}['\"]", path)):
+                    return f"{source.path} makes names as it runs, and may still have it"
+        return ""
+
+    def _modules(self) -> Iterator[Change]:
+        for name in self.old.api.module_names:
+            was, now = self.old.api.module(name), self.new.api.module(name)
+            parent = name.rpartition(".")[0]
+            if not self.old.is_public(name) or not was:
+                continue
+            if now:
+                yield from self._deprecated(was, now, name, True)
+            elif not parent or self.new.api.module(parent):
+                doubt = self._doubt(name)
+                removal = Change(kind=How.REMOVED, path=name, public=True, what=Kind.MODULE)
+                yield replace(removal, breaking=not doubt, detail=doubt)
+
+    def _whereabouts(self, was: Symbol, now: Symbol | None, paths: list[str]) -> Iterator[Change]:
+        lost = [path for path in paths if not self.new.api.find(path)]
+        change = Change(kind=How.REMOVED, path=was.path, public=bool(paths), what=_what(was))
+        if now and now.path != was.path and was.kind is not Kind.FOREIGN:
+            shim = bool(self.new.api.find(was.path))
+            yield replace(
+                change,
+                kind=How.MOVED,
+                to=now.path,
+                shim=shim,
+                names=tuple(path for path in paths if path not in lost),
+                breaking=not shim
+                and (not paths or was.path in paths)
+                and not self._doubt(was.path),
+            )
+            lost = [path for path in lost if path != was.path]
+        if lost or not now:
+            first, *others = lost or [was.path]
+            doubt = self._doubt(first)
+            to = [*self.new.paths(now.path), now.path][0] if now else None
+            yield replace(
+                change, path=first, names=tuple(others), to=to, breaking=not doubt, detail=doubt
+            )
+
+    def _deprecated(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Change]:
+        if was.deprecated is None and now.deprecated is not None:
+            yield Change(
+                kind=How.DEPRECATED,
+                path=path,
+                public=public,
+                what=_what(was),
+                detail=now.deprecated,
+            )
+
+    def _altered(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Change]:
+        yield from self._deprecated(was, now, path, public)
+        change = Change(kind=How.SIGNATURE, path=path, public=public, what=_what(was))
+        if {was.kind, now.kind} == {Kind.FUNCTION, Kind.PROPERTY}:
+            yield replace(change, detail=f"it is now a {now.kind}", breaking=True)
+        old, new = declared_signatures(self.old.api, was), declared_signatures(self.new.api, now)
+        if found := differences(old, new):
+            # A new decorator may be there to keep old calls working.
+            marks = [self._decorators(self.old.api, was), self._decorators(self.new.api, now)]
+            gained = sorted(marks[1] - marks[0])
+            doubt = [f"its new decorator `{gained[0]}` may make up for that"] if gained else []
+            breaks = any(difference.breaks for difference in found)
+            yield replace(
+                change,
+                breaking=breaks and not doubt and not (was.varies or now.varies),
+                detail="; ".join([*(d.text for d in found), *(doubt if breaks else [])]),
+                before=str(old[0]),
+                after=str(new[0]),
+            )
+        if was.kind is now.kind is Kind.CLASS:
+            yield from self._class(was, now, path, public)
+
+    @staticmethod
+    def _decorators(api: Api, symbol: Symbol) -> set[str]:
+        function = api.member(symbol, "__init__") if symbol.kind is Kind.CLASS else symbol
+        found = map(api.resolve, function.decorators if function else ())
+        return {decorator.name for decorator in found if not hands_calls_on(api, decorator)}
+
+    def _class(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Change]:
+        old, new = _members(self.old.api, was), _members(self.new.api, now)
+        for name, member in old.items():
+            kept = new.get(name) or self.new.api.member(now, name)
+            if self._is_told_of_base(member, kept, was):
+                continue
+            # An inherited class may inherit from this one in turn.
+            if kept and (member.kind is not Kind.CLASS or name in was.members):
+                yield from self._altered(member, kept, f"{path}.{name}", public)
+            elif not kept and (doubt := self._inheritance(was, now, member)) is not None:
+                yield Change(
+                    kind=How.REMOVED,
+                    path=f"{path}.{name}",
+                    public=public,
+                    what=_what(member),
+                    breaking=not doubt,
+                    detail=doubt,
+                )
+        for name in new.keys() - old.keys():
+            base = new[name].path.rpartition(".")[0]
+            if base == now.path or not self.new.paths(base):
+                yield _addition(new[name], f"{path}.{name}", public)
+
+    def _is_told_of_base(self, member: Symbol, kept: Symbol | None, cls: Symbol) -> bool:
+        """Whether an inherited member's change is listed already, under a base that users know."""
+        base = member.path.rpartition(".")[0]
+        if base == cls.path or (self.old.paths(cls.path) and not self.old.paths(base)):
+            return False
+        successor = self._successors.get(base)
+        return bool(successor) and kept == (
+            successor and self.new.api.member(successor, member.name)
+        )
+
+    def _inheritance(self, was: Symbol, now: Symbol, member: Symbol) -> str | None:
+        """Why a class may still have a member that it does not show. None if it surely has."""
+        before, after = self.old.api.lineage(was), self.new.api.lineage(now)
+        for base in (base for base in after if base.kind is Kind.FOREIGN):
+            if base.path.startswith("builtins."):
+                if hasattr(getattr(builtins, base.name, None), member.name):
+                    return None
+            elif member.kind is not Kind.VALUE or base not in before:
+                return f"it may be inherited from {base.path}"
+        had, has = (any(b.is_open or b.is_lazy for b in bases) for bases in (before, after))
+        return "the class now makes names as it runs, and may have it" if has and not had else ""
+
+    def _added(self) -> Iterator[Change]:
+        origins = {now.path: path for path, now in self._successors.items() if now}
+        for path, now in self.new.definitions.items():
+            paths, origin = self.new.paths(path), origins.get(path)
+            known = self.old.paths(origin) if origin else []
+            fresh = [p for p in paths if not known or not (p == path or self.old.api.find(p))]
+            if fresh:
+                addition = replace(_addition(now, fresh[0], True), names=tuple(fresh[1:]))
+                was = f"another name for {known[0]}" if known else "newly public"
+                yield (
+                    replace(addition, detail=f"({was}) {now.summary}".strip())
+                    if origin
+                    else addition
+                )
+            elif not paths and not origin:
+                yield _addition(now, path, False)
+
+
+def _addition(symbol: Symbol, path: str, public: bool) -> Change:
+    return Change(
+        kind=How.ADDED, path=path, public=public, what=_what(symbol), detail=symbol.summary
+    )
+
+
+def compare(old: Surface, new: Surface) -> list[Change]:
+    """Public changes first, and of each kind those that break."""
+    order = list(How)
+    return sorted(
+        dict.fromkeys(_Comparison(old, new).changes()),
+        key=lambda c: (not c.public, order.index(c.kind), not c.breaking, c.path),
+    )
+
+
+def is_worth_listing(change: Change) -> bool:
+    """Of the private changes, those that someone who reached inside would want to hear of."""
+    is_helper = is_private(change.path.rpartition(".")[2]) or change.what == Kind.VALUE
+    return change.public or not (is_helper or change.kind is How.ADDED)

@@ -1,0 +1,145 @@
+"""From what a user names to a distribution: a requirement, a wheel, a folder or a git ref."""
+
+import datetime as dt
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from canary.api import changelog
+from canary.api.distribution import Distribution, from_folder, from_wheel
+from canary.api.downloads import download
+from canary.engine import Engine
+from canary.errors import Trouble, UsageError
+from canary.project import git, snapshot
+from canary.project.project import is_buildable, read_pyproject
+from canary.project.settings import Settings
+from canary.project.text import table_at
+from canary.resolve.releases import Release, Releases
+from canary.subject import Subject
+from canary.words import listed
+
+
+def choose(releases: Releases, wanted: Requirement, as_of: dt.datetime | None) -> Release:
+    """The newest that fits. An exact version is taken even if it is yanked, or of a later date."""
+    name = canonicalize_name(wanted.name)
+    is_exact = any(s.operator in ("==", "===") and "*" not in s.version for s in wanted.specifier)
+    known = releases.of(name, None if is_exact else as_of)
+    offered = {release.version: release for release in known if is_exact or not release.yanked}
+    if not (fitting := list(wanted.specifier.filter(offered))):
+        newest = listed([str(release.version) for release in reversed(known)], 5)
+        raise UsageError(
+            f"no release matches {wanted}. "
+            + (f"The newest are {newest}." if known else f"The index has no {name}.")
+        )
+    release = offered[max(fitting)]
+    if as_of and not is_exact and not release.uploaded:
+        raise Trouble(f"the index has no dates for {name}, so as-of cannot choose a release")
+    return release
+
+
+def of_subject(subject: Subject) -> Distribution:
+    return from_folder(subject.unpacked, subject.files, subject.name)
+
+
+def _built(engine: Engine, source: Path | str) -> Distribution:
+    settings = engine.project.configuration.settings()
+    python = next(iter(settings.python), None)
+    return of_subject(engine.subject(source, python, Settings(include=settings.include))[0])
+
+
+def of_release(engine: Engine, releases: Releases, name: str, release: Release) -> Distribution:
+    """Any wheel will do, for whatever Python. A release without one is built."""
+    cache, tags = engine.store.folder, engine.python(sys.executable).tags
+    sdist = next((file for file in release.files if file.filename.endswith(".tar.gz")), None)
+    if wheels := [file for file in release.files if file.tags]:
+        wheel = max(wheels, key=lambda file: (bool(file.tags & tags), file.filename))
+        found = from_wheel(download(releases, wheel, cache), wheel.filename)
+    else:
+        found = _built(engine, f"{name}=={release.version}")
+    if not sdist:
+        return found
+    return replace(found, changelog=lambda: changelog.in_sdist(download(releases, sdist, cache)))
+
+
+def of_requirement(engine: Engine, text: str) -> Distribution:
+    wanted = Requirement(text)
+    if wanted.url:
+        return _built(engine, text)
+    release = choose(engine.releases, wanted, engine.project.configuration.settings().as_of)
+    return of_release(engine, engine.releases, canonicalize_name(wanted.name), release)
+
+
+def _loose(folder: Path) -> Distribution:
+    """A package's own folder, or one that holds packages."""
+    if (folder / "__init__.py").is_file():
+        files = (f"{folder.name}/{file}" for file in snapshot.listing(folder))
+        return from_folder(folder.parent, files, folder.name)
+    root = folder / "src" if (folder / "src").is_dir() else folder
+    return from_folder(root, snapshot.listing(root), folder.name)
+
+
+def of_folder(engine: Engine, folder: Path) -> Distribution:
+    found = _built(engine, folder) if is_buildable(folder) else _loose(folder)
+    return replace(found, changelog=lambda: changelog.in_folder(folder))
+
+
+def of_checkout(engine: Engine, folder: Path) -> Distribution:
+    """As `of_folder`, but with no build where pyproject.toml and the layout tell enough."""
+    project = table_at(read_pyproject(folder), "project")
+    name = canonicalize_name(str(project.get("name", "")))
+    root = folder / "src" if any(folder.glob("src/*/__init__.py")) else folder
+    prefix = "" if root != folder else name.replace("-", "_") + "/"
+    is_dynamic = {"dependencies", "optional-dependencies"}.intersection(project.get("dynamic", ()))
+    if not name or is_dynamic or (prefix and not (root / prefix / "__init__.py").is_file()):
+        return of_folder(engine, folder)
+    extras = table_at(project, "optional-dependencies")
+    try:
+        requirements = [str(Requirement(line)) for line in project.get("dependencies", ())]
+        for extra, lines in extras.items():
+            for optional in map(Requirement, lines):
+                optional.marker = None
+                requirements.append(f"{optional}; extra == {extra!r}")
+    except (InvalidRequirement, TypeError) as error:
+        raise UsageError(f"{folder / 'pyproject.toml'} has a bad requirement: {error}") from None
+    files = (prefix + file for file in snapshot.listing(root / prefix))
+    return replace(
+        from_folder(root, files, name),
+        metadata={
+            "name": name,
+            "version": str(project.get("version", "")),
+            "requires_dist": requirements,
+            "provides_extra": list(extras),
+        },
+    )
+
+
+def of_operand(engine: Engine, text: str) -> Distribution:
+    """A path that exists, else a ref of the project's repository, else a requirement."""
+    path, folder = Path(os.path.expanduser(text)), engine.project.folder
+    top = git.repository(folder)
+    commit = top and git.ask(top, "rev-parse", "--verify", "--quiet", f"{text}^{{commit}}")
+    if path.is_dir() and not commit:
+        return of_folder(engine, path.resolve())
+    if path.is_file() and path.suffix == ".whl":
+        return from_wheel(path)
+    if path.is_file() and text.endswith(".tar.gz"):
+        built = _built(engine, f"{path.name.rpartition('-')[0]} @ {path.resolve().as_uri()}")
+        return replace(built, changelog=lambda: changelog.in_sdist(path))
+    if top and commit:
+        git.clone(top, copy := engine.uv.new_folder() / top.name, commit)
+        return of_folder(engine, copy / folder.relative_to(top))
+    try:
+        if Requirement(text).name != text:
+            return of_requirement(engine, text)
+        if engine.releases.of(canonicalize_name(text)):
+            return of_requirement(engine, text)
+    except InvalidRequirement:
+        pass
+    raise UsageError(
+        f"{text!r} is no folder, wheel or git ref here, and no requirement that the index can "
+        "meet. Write NAME==VERSION for a release."
+    )

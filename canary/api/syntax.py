@@ -1,0 +1,94 @@
+"""Parsing Python, also that of a newer version than the one that runs this tool."""
+
+import ast
+import re
+import threading
+import warnings
+from collections.abc import Iterator
+
+from ast_grep_py import SgNode, SgRoot
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
+# The filters of `warnings` belong to the whole process.
+_FILTERS = threading.Lock()
+
+
+def _parse(text: str) -> ast.Module:
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(text)
+        except (ValueError, RecursionError, MemoryError) as error:
+            raise SyntaxError(str(error) or "it is nested too deeply") from None
+
+
+def _newer_syntax(root: SgNode) -> Iterator[tuple[SgNode, str]]:
+    """What Python 3.12 and later added, each with a stand-in of as many lines."""
+    for node in root.find_all(kind="type_parameter"):
+        if (parent := node.parent()) and str(parent.kind()).endswith("_definition"):
+            yield node, " " + "\\\n" * node.text().count("\n")
+    for node in root.find_all(kind="type_alias_statement"):
+        if named := re.match(r"type\s+(\w+)", node.text()):
+            yield node, f"{named[1]} = (" + "\n" * node.text().count("\n") + ")"
+    for node in root.find_all(kind="string", regex=r"^(?i:r?[ft])"):
+        if not node.find(kind="ERROR"):
+            yield node, '"""' + "\n" * node.text().count("\n") + '"""'
+
+
+def parse(text: str) -> ast.Module:
+    """Raises SyntaxError only for what no Python 3 takes."""
+    try:
+        return _parse(text)
+    except SyntaxError:
+        root = SgRoot(text, "python").root()
+        older = root.commit_edits([node.replace(new) for node, new in _newer_syntax(root)])
+        older = "\n" * text[: root.range().start.index].count("\n") + older
+        older = re.sub(r"(?m)^(\s*except\*? )([\w.]+(?:, *[\w.]+)+):", r"\1(\2):", older)
+        older = re.sub(r"(?m)^lazy (?=import |from )", "", older)
+        if text[:1] in " \t" or older == text:
+            raise
+        return _parse(older)
+
+
+def dotted(node: ast.AST | None) -> str:
+    """`a.b.c`, or nothing if the expression is more than a name."""
+    if isinstance(node, ast.Attribute):
+        return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def head(node: ast.AST | None) -> str:
+    """The name in `name`, `name(...)` or `name[...]`."""
+    if isinstance(node, ast.Call):
+        return dotted(node.func)
+    return dotted(node.value if isinstance(node, ast.Subscript) else node)
+
+
+def last_name(node: ast.AST | None) -> str:
+    return head(node).rpartition(".")[2]
+
+
+def strings(node: ast.AST) -> list[str]:
+    constants = (inner.value for inner in ast.walk(node) if isinstance(inner, ast.Constant))
+    return [value for value in constants if isinstance(value, str)]
+
+
+def in_scope(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes below `node`, without the insides of nested functions and classes."""
+    pending = list(ast.iter_child_nodes(node))
+    while pending:
+        yield (inner := pending.pop())
+        if not isinstance(inner, _SCOPES):
+            pending.extend(ast.iter_child_nodes(inner))
+
+
+def annotated_class(node: ast.expr | None) -> str:
+    """The name of the one class that an annotation allows, besides None."""
+    match node:
+        case ast.Constant(value=str(text)):
+            return text if re.fullmatch(r"[\w.]+", text) else ""
+        case ast.BinOp(left=left, right=ast.Constant(value=None)):
+            return annotated_class(left)
+        case ast.Subscript(slice=inner) if last_name(node) in ("Optional", "Final", "ClassVar"):
+            return annotated_class(inner)
+    return head(node)

@@ -1,0 +1,45 @@
+"""Comparisons and checks as lines for a terminal."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from canary.api.changes import Change, is_worth_listing
+from canary.api.diff import Diff
+from canary.words import counted, inert, listed, shortened, without_credentials
+
+_MOST_PRIVATE = 40
+
+
+def show(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(inert(without_credentials(line)))
+
+
+def _changes(title: str, changes: list[Change]) -> Iterator[str]:
+    for kind, group in groupby(changes, lambda change: change.kind):
+        yield from ("", f"{title}, {kind}:")
+        for change in group:
+            mark = "!" if change.breaking and change.public else " "
+            is_move = change.shim is not None
+            yield f"{mark} {change.path}" + (f" -> {change.to}" if is_move else "")
+            if change.outcome:
+                yield f"      {shortened(change.outcome, 300)}"
+
+
+def diff_lines(diff: Diff) -> Iterator[str]:
+    public = [change for change in diff.changes if change.public]
+    private = [change for change in diff.changes if not change.public]
+    shown = list(filter(is_worth_listing, private))[:_MOST_PRIVATE]
+    yield f"{diff.old} -> {diff.new}"
+    yield from _changes("Public", public)
+    yield from _changes("Private", shown)
+    if diff.requirements:
+        yield from ("", "Requirements:")
+    for need in diff.requirements:
+        yield f"  {need.name}: {need.before or 'none'} -> {need.after or 'none'}"
+    yield ""
+    if diff.unread:
+        yield f"Not compared, being compiled or unreadable: {listed(list(diff.unread))}"
+    breaking = f"{len(diff.breaks)} breaking (!)" if diff.breaks else "none breaking"
+    more = f", of which {len(shown)} shown (--json has all)" if len(shown) < len(private) else ""
+    yield f"{counted(len(public), 'public change')}, {breaking}; {len(private)} private{more}"
