@@ -227,6 +227,8 @@ class Report:
     causes: tuple[Cause, ...] = ()
     # Ranges that a search had reached, unconfirmed, when its time ran out.
     leads: tuple[Cause, ...] = ()
+    # Tests that failed in a cell, and that a search then saw pass and fail under the same pins.
+    unsteady: tuple[str, ...] = ()
     remedies: tuple[Remedy, ...] = ()
     bounds: tuple[Range, ...] = ()
     problems: tuple[Remark, ...] = ()

@@ -182,6 +182,7 @@ def test_a_test_that_fails_by_chance_blames_nobody(app, index, tmp_path):
     result = app.run("fresh", *QUICKLY)
 
     assert (result.code, result.report["causes"]) == (1, [])
+    assert result.report["unsteady"] == ["(command)"]
 
 
 def test_an_index_that_fails_during_the_search_blames_nobody(app, index):

@@ -54,6 +54,8 @@ class Answers:
         self._spent_attempts = 0
         # So that a search which is cut short can say how far it got.
         self.history: dict[object, Probe] = {}
+        # Whether the same pins were read as a pass and as a failure.
+        self.has_wavered = False
 
     def read(self, trial: Trial | None) -> Probe | None:
         if trial is None:
@@ -67,6 +69,7 @@ class Answers:
         probe = Probe(pins)
         if isinstance(answer, Failure):
             probe = Probe(pins, _gist(answer), _suspects(answer, pins))
+        self.has_wavered |= self.history.get(key, probe).passed != probe.passed
         self._trials[key], self.history[key] = trial, probe
         return probe
 

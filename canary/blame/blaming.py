@@ -54,6 +54,7 @@ def blame(
         report,
         causes=found.causes,
         leads=tuple(found.leads),
+        unsteady=tuple(dict.fromkeys(found.unsteady)),
         remedies=tuple(dict.fromkeys(found.remedies)),
         notes=(*report.notes, *dict.fromkeys(found.notes)),
         runs=engine.runs,

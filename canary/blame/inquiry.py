@@ -29,6 +29,7 @@ class Blame:
 
     causes: tuple[Cause, ...] = ()
     leads: list[Cause] = field(default_factory=list)
+    unsteady: list[str] = field(default_factory=list)
     remedies: list[Remedy] = field(default_factory=list)
     notes: list[Remark] = field(default_factory=list)
 
@@ -115,6 +116,8 @@ class Inquiry:
             return [side for c in findings.culprits for side in (c.boundary.good, c.boundary.bad)]
 
         findings = confirmed(lab.answers, search, sides)
+        if findings is None or (lab.answers.has_wavered and not findings.culprits):
+            self._blame.unsteady.append(test)
         if findings is None:
             self._note(f"{test} passes and fails under the same pins, so nothing is blamed for it")
             return False

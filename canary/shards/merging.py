@@ -24,6 +24,7 @@ def combined(reports: Sequence[Report]) -> Report:
         cells=tuple(cell for cell, _ in rows),
         causes=merged(cause for report in reports for cause in report.causes),
         leads=merged(lead for report in reports for lead in report.leads),
+        unsteady=tuple(dict.fromkeys(test for report in reports for test in report.unsteady)),
         remedies=tuple(dict.fromkeys(r for report in reports for r in report.remedies)),
         bounds=tuple(found for report in reports for found in report.bounds),
         problems=tuple(dict.fromkeys(p for report in reports for p in report.problems)),
