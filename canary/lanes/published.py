@@ -18,12 +18,17 @@ from canary.project import git
 _PATIENCE = dt.timedelta(days=7)
 
 
+def _is_unpublished(version: Version, released: list[Version]) -> bool:
+    # Between releases, a development version is not meant for the index.
+    return not (version.is_devrelease or version.local) and version > max(released)
+
+
 def _overdue(engine: Engine, setup: Setup) -> list[str]:
-    """The checkout's version, if the index lacks it although it was there a week ago."""
+    """Says so if the branch is ahead of the index, and already was a week ago."""
     subject, version = setup.subject, Version(setup.subject.version)
     top = git.repository(engine.project.folder)
     released = [release.version for release in engine.releases.of(subject.name)]
-    if version.is_devrelease or version.local or version <= max(released):
+    if not _is_unpublished(version, released):
         return []
     then = f"--before={dt.datetime.now(dt.UTC) - _PATIENCE:%Y-%m-%dT%H:%M:%SZ}"
     commit = top and git.ask(top, "rev-list", "-1", "--first-parent", then, "HEAD")
@@ -33,10 +38,11 @@ def _overdue(engine: Engine, setup: Setup) -> list[str]:
     git.clone(top, earlier, commit)
     with contextlib.suppress(Obstacle):
         wheel = engine.subjects.wheel(earlier / subject.folder.relative_to(top), setup.python)
-        if parse_wheel_filename(wheel.name)[1] == version:
+        # Raising the version once more does not start the week again.
+        if _is_unpublished(waiting := parse_wheel_filename(wheel.name)[1], released):
             return [
-                f"{subject} has been on this branch for over a week, and the index still serves "
-                f"{max(released)}. `canary-release status` says why."
+                f"{subject.name} {waiting} was on this branch a week ago, and the index still "
+                f"serves {max(released)}. `canary-release status` says why."
             ]
     return []
 
