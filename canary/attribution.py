@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from packaging.version import InvalidVersion, Version
 
-from canary.ids import enclosing
+from canary.ids import with_enclosing
 from canary.report import Cause, CellReport, Report, Sighting, sightings
 
 
@@ -29,7 +29,7 @@ def explained(report: Report, cause: Cause) -> Iterator[Sighting]:
         return  # What it excuses is no longer among the failures.
     tests = set(cause.tests)
     # A file that cannot be imported fails in place of its tests.
-    wholes = {name for test in tests for name in enclosing(test)}
+    wholes = with_enclosing(tests)
     types = {error_type(error) for error in (cause.error, *(c.error for c in cause.changes))}
     exposed = (
         cell

@@ -65,6 +65,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return INTERRUPTED
     except Exception:
         # Python's own status for this is 1, which would read as red.
-        traceback.print_exc()
+        print(*map(inert, traceback.format_exc().splitlines()), sep="\n", file=sys.stderr)
         print("canary: inconclusive: this is a fault in compat-canary", file=sys.stderr)
         return 3

@@ -1,6 +1,6 @@
 """The parts of a test's id."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from canary.outcome import SESSION
 
@@ -13,6 +13,10 @@ def enclosing(test: str) -> Iterator[str]:
         yield test
         test = test.rpartition("::" if "::" in test else "/")[0]
     yield SESSION
+
+
+def with_enclosing(tests: Iterable[str]) -> set[str]:
+    return {name for test in tests for name in enclosing(test)}
 
 
 def function_of(test: str) -> str:

@@ -3,13 +3,17 @@
 import re
 
 
+def visible(text: str) -> str:
+    """One line, with whatever has no glyph spelled as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
 def inert(text: str) -> str:
     """Text from tests and packages, unable to steer a terminal or a CI runner."""
-    text = re.sub(
-        r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda m: ascii(m[0])[1:-1], text
-    )
     # GitHub's runner obeys a line that starts with "::", and "##[" anywhere.
-    return re.sub(r"^(\s*):(?=:)", r"\1\\:", text).replace("##[", "##\\[")
+    return re.sub(r"^(\s*):(?=:)", r"\1\\:", visible(text)).replace("##[", "##\\[")
 
 
 def without_credentials(text: str) -> str:

@@ -1,5 +1,6 @@
 """The titles, bodies and comments of issues."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from canary.notify import symptoms
@@ -8,7 +9,7 @@ from canary.notify.issue import Issue
 from canary.notify.record import Place, Record, Topic, marker
 from canary.report import Report, Sighting
 from canary.views import causes, cells, markdown
-from canary.words import inert, listed, shortened
+from canary.words import listed, shortened, visible
 
 # GitHub takes 65,536 characters. The rest is room for the record to grow beside the same text.
 _TEXT_BYTES = 24_000
@@ -36,7 +37,7 @@ def title(alert: Alert, record: Record) -> str:
     if alert.cause:
         text = causes.headline(alert.cause)
     elif alert.topic is Topic.FAILURES:
-        text = f"Failing in {lanes}: {listed(sorted(set(alert.tests)), 1)}"
+        text = f"Failing in {lanes}: {listed(list(alert.tests), 1)}"
     elif alert.topic is Topic.UNINSTALLABLE:
         text = f"Installing fails in {lanes}"
     elif alert.topic is Topic.UNPUBLISHED:
@@ -45,7 +46,8 @@ def title(alert: Alert, record: Record) -> str:
         text = f"{record.workflow} ended without a report"
     else:
         text = f"{record.workflow} cannot reach a verdict"
-    return shortened(inert(text), _LONGEST_TITLE)
+    # A title has no code in which a mention or a reference could be kept inert.
+    return shortened(re.sub("[@#]", "_", visible(text)), _LONGEST_TITLE)
 
 
 def _account(alert: Alert, report: Report) -> Iterator[str]:

@@ -29,6 +29,7 @@ def headline(cause: Cause) -> str:
 def circumstances(cause: Cause) -> Iterator[str]:
     if cause.known:
         yield f"known: {cause.known}"
+    yield from cause.api
     if cause.untested:
         yield f"could not be tested: {listed(list(cause.untested))}"
     if cause.together_with:

@@ -5,21 +5,21 @@ import jinja2
 from canary import attribution
 from canary.report import Report, sightings
 from canary.views import bounds, causes, cells, failures, grids, remarks
-from canary.words import counted, inert, listed
+from canary.words import counted, listed, visible
 
 
-def _visible(value: object) -> object:
+def _legible(value: object) -> object:
     """Show control characters, which a browser would drop or obey."""
     if type(value) is not str:
         return value
-    return "\n".join(inert(line.expandtabs()) for line in value.splitlines())
+    return "\n".join(visible(line.expandtabs()) for line in value.splitlines())
 
 
 def render(report: Report) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
-        finalize=_visible,
+        finalize=_legible,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

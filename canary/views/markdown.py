@@ -4,13 +4,13 @@ GitHub finds mentions and references after it has parsed the Markdown, so a back
 them. It leaves code alone, so whatever is not a plain word is set as code.
 """
 
-import itertools
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from canary.report import Cause, Report, Sighting
 from canary.views import causes, failures
-from canary.words import counted, inert, shortened
+from canary.words import counted, shortened, visible
 
 _PLAIN_WORD = re.compile(r"(?!.*(?:www\.|gh-\d))\(?[a-z0-9][a-z0-9.+'-]*\)?[.,:;]?", re.IGNORECASE)
 _PLAIN_LINK = re.compile(r"https?://[\w.~:/?#&=%+-]+", re.ASCII)
@@ -26,20 +26,23 @@ def _backticks(content: str, least: int) -> str:
 
 
 def code(content: str) -> str:
-    content = shortened(inert(content), _LONGEST_LINE)
+    content = shortened(visible(content), _LONGEST_LINE)
     ticks = _backticks(content, 1)
     padding = " " if len(ticks) > 1 else ""
     return f"{ticks}{padding}{content}{padding}{ticks}" if content.strip() else ""
 
 
 def text(content: str) -> str:
-    words = shortened(inert(content), _LONGEST_LINE).split()
-    runs = itertools.groupby(words, key=lambda word: bool(_PLAIN_WORD.fullmatch(word)))
-    return " ".join(" ".join(run) if is_plain else code(" ".join(run)) for is_plain, run in runs)
+    words = shortened(visible(content), _LONGEST_LINE).split()
+    risky = [place for place, word in enumerate(words) if not _PLAIN_WORD.fullmatch(word)]
+    if risky:
+        span = slice(risky[0], risky[-1] + 1)
+        words[span] = [code(" ".join(words[span]))]
+    return " ".join(words)
 
 
-def fenced(lines: Iterable[str]) -> str:
-    content = "\n".join(shortened(inert(line.expandtabs()), _LONGEST_LINE) for line in lines)
+def fenced(lines: Iterable[str], longest: int = _LONGEST_LINE) -> str:
+    content = "\n".join(shortened(visible(line.expandtabs()), longest) for line in lines)
     fence = _backticks(content, 3)
     return f"{fence}text\n{content}\n{fence}"
 
@@ -82,7 +85,8 @@ def of_cause(cause: Cause) -> Iterator[str]:
     links = (f"<{link}>" if _PLAIN_LINK.fullmatch(link) else code(link) for link in cause.links)
     yield bullets([*map(text, causes.circumstances(cause)), *links])
     if cause.reproduce:
-        yield f"To reproduce it:\n\n{fenced([cause.reproduce])}"
+        # Half of a command is of no use.
+        yield f"To reproduce it:\n\n{fenced([cause.reproduce], sys.maxsize)}"
     yield folded(counted(len(cause.tests), "test"), bullets([code(test) for test in cause.tests]))
 
 
