@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from canary import attribution
 from canary.notify import symptoms
-from canary.notify.issue import Issue, Standing, is_same_break
+from canary.notify.issue import Issue, is_same_break
 from canary.notify.record import Boundary, Topic
 from canary.notify.symptoms import Symptom
 from canary.report import Cause, Report
@@ -21,7 +21,18 @@ class Alert:
 
     @property
     def tests(self) -> tuple[str, ...]:
-        return self.cause.tests if self.cause else tuple(s.failure.test for s in self.symptoms)
+        if self.topic is Topic.FAILURES:
+            return tuple(dict.fromkeys(symptom.failure.test for symptom in self.symptoms))
+        return self.cause.tests if self.cause else ()
+
+    @property
+    def is_known(self) -> bool:
+        return bool(self.cause and self.cause.known)
+
+    @property
+    def lacks_blame(self) -> bool:
+        """Tonight's report knows less about the cause than its issue does."""
+        return self.is_known or (self.topic is Topic.CAUSE and not self.cause)
 
 
 def _breaks(report: Report) -> list[Alert]:
@@ -51,28 +62,28 @@ def _issue_of(alert: Alert, issues: Sequence[Issue]) -> Issue | None:
     return None
 
 
-def _awaiting_blame(alert: Alert, issues: Sequence[Issue]) -> Issue | None:
-    """An issue from a night on which the search did not get as far as this cause."""
-    unblamed = (i for i in issues if i.record.topic is Topic.FAILURES)
-    return next((issue for issue in unblamed if any(map(issue.covers, alert.symptoms))), None)
-
-
 def alerts(report: Report, issues: Sequence[Issue]) -> Iterator[Alert]:
     free = sorted(issues, key=lambda issue: (issue.standing, -issue.number))
+    unmatched = []
+    for alert in _breaks(report):
+        if issue := _issue_of(alert, free):
+            free.remove(issue)
+            yield replace(alert, issue=issue)
+        else:
+            unmatched.append(alert)
+
     claimed: dict[int, list[Symptom]] = defaultdict(list)
     new: dict[Topic, list[Symptom]] = defaultdict(list)
     for symptom in symptoms.unblamed(report):
         issue = next((issue for issue in free if issue.covers(symptom)), None)
         (claimed[issue.number] if issue else new[symptom.topic]).append(symptom)
-    for alert in _breaks(report):
-        spare = [i for i in free if i.number not in claimed and i.standing is Standing.OPEN]
-        if issue := _issue_of(alert, free) or _awaiting_blame(alert, spare):
-            free.remove(issue)
-            more = claimed.pop(issue.number, [])
-            yield replace(alert, symptoms=(*alert.symptoms, *more), issue=issue)
-        else:
-            yield alert
-    for issue in free:
-        if issue.number in claimed:
-            yield Alert(issue.record.topic, tuple(claimed[issue.number]), issue=issue)
+    for issue in (issue for issue in free if issue.number in claimed):
+        yield Alert(issue.record.topic, tuple(claimed[issue.number]), issue=issue)
+
+    # An issue may be from a night on which the search did not get as far as its cause.
+    unblamed = [i for i in free if i.record.topic is Topic.FAILURES and i.number not in claimed]
+    for alert in unmatched:
+        if issue := next((i for i in unblamed if any(map(i.covers, alert.symptoms))), None):
+            unblamed.remove(issue)
+        yield replace(alert, issue=issue)
     yield from (Alert(topic, tuple(found)) for topic, found in new.items())

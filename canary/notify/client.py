@@ -77,7 +77,7 @@ class Client:
                 response = self._session.request(method, url, timeout=_TIMEOUT, **content)
             except requests.RequestException as error:
                 raise Unanswered(f"GitHub did not answer {what}: {type(error).__name__}") from None
-            if (seconds := _rate_limit(response, attempt)) is None:
+            if (seconds := _rate_limit(response, attempt)) is None or attempt == _ATTEMPTS - 1:
                 break
             self._wait(seconds)
         message = f"GitHub answered {what} with {response.status_code}: {response.text[:300]}"
@@ -115,6 +115,7 @@ class Client:
                 return self._once("POST", self._url + path, json=content).json()
             except Unanswered:
                 self._wait(2**attempt)
-                if made := next((i for i in self.each(path) if i[key] == content[key]), None):
-                    return made
+                for item in self.each(path):
+                    if (item[key] or "").strip() == content[key].strip():
+                        return item
         return self._once("POST", self._url + path, json=content).json()

@@ -9,12 +9,23 @@ from canary.notify import wording
 from canary.notify.alerts import Alert, alerts
 from canary.notify.evidence import Evidence, digest
 from canary.notify.issue import Issue, Standing
-from canary.notify.record import Boundary, Moment, Place, Record, Topic, condensed, remarked
+from canary.notify.record import (
+    Boundary,
+    Moment,
+    Place,
+    Record,
+    Topic,
+    condensed,
+    remarked,
+    renamed,
+)
 from canary.report import Report
 
 # Longer than a night and the next, so a nightly run speaks the third time and a weekly the second.
 _LONGEST_OUTAGE = dt.timedelta(hours=36)
+# An issue has only so much room.
 _MOST_KINDS = 100
+_MOST_PINS = 500
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,7 @@ def is_late(run: Run, issues: Sequence[Issue]) -> bool:
 
 def _is_worth_opening(alert: Alert, run: Run, issues: Sequence[Issue]) -> bool:
     if alert.cause:
-        return not alert.cause.known
+        return not alert.is_known
     if not all(symptom.may_pass for symptom in alert.symptoms):
         return True
     # A red run fails too, but it leaves its time in an issue.
@@ -71,20 +82,20 @@ def _with(record: Record, alert: Alert) -> Record:
         tests=condensed((*record.tests, *alert.tests)),
         places=tuple(dict.fromkeys((*record.places, *map(Place.of, cells)))),
         kinds=tuple(sorted(list(kinds)[:_MOST_KINDS])),
-        pins=tuple(sorted(set(map(digest, cells)))) or record.pins,
+        pins=tuple(sorted(set(map(digest, cells)))[:_MOST_PINS]) or record.pins,
     )
 
 
 def _follow_up(alert: Alert, issue: Issue, record: Record, run: Run) -> Action:
-    is_known = alert.cause and alert.cause.known
-    # Tonight's failures without tonight's blame: the text that has the blame is the better one.
-    keeps_text = is_known or (alert.topic is Topic.CAUSE and not alert.cause)
-    is_closed_since = issue.closed and issue.closed > run.report.started
-    if keeps_text or issue.standing is Standing.DISMISSED:
+    # Whoever closed it after the run began may have mended it.
+    is_closed_since = (
+        not issue.record.resolved and issue.closed and issue.closed > run.report.started
+    )
+    if alert.lacks_blame or issue.standing is Standing.DISMISSED:
         body = remarked(issue.body, record)
     else:
         body = wording.body(alert, record, run.report, run.url)
-    if is_known or is_closed_since or issue.standing is Standing.DISMISSED:
+    if alert.is_known or is_closed_since or issue.standing is Standing.DISMISSED:
         return Action(Verb.UPDATE, issue, issue.title, body)
     if issue.standing is Standing.CLOSED:
         return Action(Verb.REOPEN, issue, issue.title, body, wording.back(run.report, run.url))
@@ -92,9 +103,24 @@ def _follow_up(alert: Alert, issue: Issue, record: Record, run: Run) -> Action:
     return Action(Verb.UPDATE, issue, title, body, wording.news(alert, issue, record))
 
 
+def _still_owed(alert: Alert, record: Record, evidence: Evidence) -> Record:
+    # Once an issue has a cause, its other failures belong to other issues.
+    if record.resolved or record.topic is not alert.topic:
+        return replace(record, tests=(), places=(), kinds=())
+    return record if alert.lacks_blame else evidence.outstanding(record)
+
+
+def _settle(issue: Issue, record: Record, run: Run) -> Action:
+    body = remarked(issue.body, replace(record, resolved=True))
+    if issue.standing is not Standing.OPEN:
+        return Action(Verb.UPDATE, issue, issue.title, body)
+    return Action(Verb.CLOSE, issue, issue.title, body, wording.over(record, run.report, run.url))
+
+
 def decide(run: Run, issues: Sequence[Issue]) -> Iterator[Action]:
     """`issues` are those of the run's workflow, and none has heard of a later run."""
     report, evidence, now = run.report, Evidence(run.report), Moment.of(run.report)
+    issues = [replace(issue, record=renamed(issue.record, report)) for issue in issues]
     found = list(alerts(report, issues))
     is_conclusive = all(
         alert.issue and alert.issue.standing is Standing.DISMISSED
@@ -108,18 +134,13 @@ def decide(run: Run, issues: Sequence[Issue]) -> Iterator[Action]:
 
     for alert in found:
         if issue := alert.issue:
-            left = (
-                issue.record
-                if alert.cause and alert.cause.known
-                else evidence.outstanding(issue.record)
-            )
-            action = _follow_up(alert, issue, stamped(_with(left, alert)), run)
+            record = stamped(_with(_still_owed(alert, issue.record, evidence), alert))
+            action = _follow_up(alert, issue, record, run)
             if action.verb is not Verb.UPDATE or issue.record.seen < now:
                 yield action
         elif _is_worth_opening(alert, run, issues):
-            record = stamped(
-                _with(Record(workflow=run.workflow, topic=alert.topic, seen=now), alert)
-            )
+            blank = Record(workflow=run.workflow, topic=alert.topic, seen=now)
+            record = stamped(_with(blank, alert))
             body = wording.body(alert, record, report, run.url)
             yield Action(Verb.OPEN, None, wording.title(alert, record), body)
 
@@ -128,12 +149,5 @@ def decide(run: Run, issues: Sequence[Issue]) -> Iterator[Action]:
         record = issue.record
         if issue.number in troubled or record.resolved or record.seen == now:
             continue
-        if record.topic is Topic.INCONCLUSIVE and not is_conclusive:
-            continue
-        if evidence.settles(record):
-            body = remarked(issue.body, replace(stamped(record), resolved=True))
-            if issue.standing is Standing.OPEN:
-                comment = wording.over(record, report, run.url)
-                yield Action(Verb.CLOSE, issue, issue.title, body, comment)
-            else:
-                yield Action(Verb.UPDATE, issue, issue.title, body)
+        if is_conclusive if record.topic is Topic.INCONCLUSIVE else evidence.settles(record):
+            yield _settle(issue, stamped(record), run)

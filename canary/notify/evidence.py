@@ -2,14 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from canary.ids import enclosing, function_of
+from canary.ids import enclosing, with_enclosing
 from canary.notify import symptoms
 from canary.notify.record import EVERY_TEST, Place, Record, Topic
 from canary.outcome import SESSION, Status
-from canary.report import CellReport, Light, Report, Verdict
+from canary.report import CellReport, Light, Report
 
 
 def digest(cell: CellReport) -> str:
@@ -17,77 +16,64 @@ def digest(cell: CellReport) -> str:
     return hashlib.sha256(pins.encode()).hexdigest()[:8]
 
 
-def _with_wholes(tests: Iterable[str]) -> set[str]:
-    return {name for test in tests for name in enclosing(test)}
-
-
 @dataclass(frozen=True)
 class _Showing:
-    """The ids of the tests at one place, with those of their functions, files and folders."""
+    """What became of the tests at one place."""
 
-    collected: set[str]
-    passed: set[str]
-    failed: set[str]
-    # Tests, files or the session that failed as such.
+    # Tests, files or the session.
     failures: set[str]
-
-    def _name(self, test: str) -> str:
-        if test == EVERY_TEST:
-            return SESSION
-        # A parameter's id may hold a version, and so change with the fix.
-        return test if test in self.collected else function_of(test)
+    # These two also name the functions, files and folders that hold such a test.
+    failed: set[str]
+    passed: set[str]
 
     def fails(self, test: str) -> bool:
-        if test in self.collected:
-            return test in self.failed
-        return self._name(test) in self.failed or not self.failures.isdisjoint(enclosing(test))
+        test = SESSION if test == EVERY_TEST else test
+        return test in self.failed or not self.failures.isdisjoint(enclosing(test))
 
     def passes(self, test: str) -> bool:
-        return self._name(test) in self.passed and not self.fails(test)
+        return (SESSION if test == EVERY_TEST else test) in self.passed and not self.fails(test)
+
+
+def _is_whole_matrix(report: Report) -> bool:
+    """With a cell missing, the old releases that pass would speak for the new one that fails."""
+    return not any(
+        remark.lane in ("matrix", symptoms.SHARDS) for remark in report.problems
+    ) and all(cell.varied for cell in report.cells if cell.lane == "matrix")
 
 
 class Evidence:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._cells = defaultdict(list)
-        for cell in report.cells:
-            self._cells[Place.of(cell)].append(cell)
-        # Any of these may stand for a cell that is missing.
-        self._incomplete = {remark.lane for remark in report.problems} | {
-            cell.lane
-            for cell in report.cells
-            if not cell.packages and not cell.upstreams and cell.lane == "matrix"
-        }
+        has_matrix = _is_whole_matrix(report)
+        for cell in (cell for cell in report.cells if has_matrix or cell.lane != "matrix"):
+            lane, python, _ = own = Place.of(cell)
+            for place in {own, Place(lane, python, None), Place(lane, None, None)}:
+                self._cells[place].append(cell)
 
     def _witnesses(self, record: Record, place: Place) -> list[CellReport]:
         """The cells at a place, unless there is a doubt about any of them."""
 
-        def is_sound(cell: CellReport) -> bool:
+        def is_doubtful(cell: CellReport) -> bool:
             # A stored pass under the very pins that failed may be older than the failure.
             is_stale = cell.cached and digest(cell) in record.pins
-            is_unsure = cell.status is Light.INCONCLUSIVE or cell.problems
-            return not (is_stale or is_unsure or cell.verdict is Verdict.UNINSTALLABLE)
+            return is_stale or cell.status is Light.INCONCLUSIVE or bool(cell.problems)
 
         found = self._cells.get(place, [])
-        is_whole = self._incomplete.isdisjoint((place.lane, symptoms.SHARDS))
-        return found if is_whole and all(map(is_sound, found)) else []
+        return [] if any(map(is_doubtful, found)) else found
 
     def _showing(self, cells: list[CellReport]) -> _Showing:
         results = {pair for cell in cells for pair in self._report.results(cell).items()}
+        passes = (test for test, status in results if status in (Status.PASSED, Status.XPASSED))
         failures = {failure.test for cell in cells for failure in (*cell.failures, *cell.flaky)}
         failures |= {test for test, status in results if status is Status.FAILED}
-        return _Showing(
-            {test for test, _ in results},
-            _with_wholes(t for t, status in results if status in (Status.PASSED, Status.XPASSED)),
-            _with_wholes(failures),
-            failures,
-        )
+        return _Showing(failures, with_enclosing(failures), with_enclosing(passes))
 
     def outstanding(self, record: Record) -> Record:
         """The record without the tests and places that this report clears."""
         witnesses = {place: self._witnesses(record, place) for place in record.places}
         if record.topic is Topic.UNINSTALLABLE:
-            return replace(record, tests=(), places=tuple(p for p in witnesses if not witnesses[p]))
+            return replace(record, places=tuple(p for p in witnesses if not witnesses[p]))
         showings = {place: self._showing(cells) for place, cells in witnesses.items()}
         # Not every test runs on every Python, so each needs a pass somewhere and no failure.
         places = tuple(
@@ -106,8 +92,6 @@ class Evidence:
     def settles(self, record: Record) -> bool:
         """For a record none of whose symptoms is in the report."""
         report = self._report
-        if record.topic is Topic.INCONCLUSIVE:
-            return any(cell.status is not Light.INCONCLUSIVE for cell in report.cells)
         if record.topic is Topic.UNPUBLISHED:
             served = symptoms.published(report)
             on_branch = {cell.subject for cell in report.cells if cell.lane != "published"}

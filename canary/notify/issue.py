@@ -8,7 +8,7 @@ from functools import cached_property
 from packaging.version import Version
 
 from canary import attribution
-from canary.ids import enclosing, function_of
+from canary.ids import enclosing, with_enclosing
 from canary.notify.record import EVERY_TEST, Boundary, Place, Record, Topic
 from canary.notify.symptoms import Symptom
 from canary.outcome import SESSION
@@ -44,17 +44,16 @@ class Issue:
     closed: dt.datetime | None = None
 
     @cached_property
-    def _functions(self) -> set[str]:
-        # A parameter's id may differ from night to night.
-        return set(map(function_of, self.record.tests))
+    def _tests(self) -> set[str]:
+        return set(self.record.tests)
 
     @cached_property
     def _wholes(self) -> set[str]:
-        return {name for test in self.record.tests for name in enclosing(test)}
+        return with_enclosing(self.record.tests)
 
     def is_about(self, test: str) -> bool:
         around = {EVERY_TEST, *enclosing(test)} - {SESSION}
-        return test in self._wholes or not self._functions.isdisjoint(around)
+        return test in self._wholes or not self._tests.isdisjoint(around)
 
     def covers(self, symptom: Symptom) -> bool:
         """Whether a symptom that nothing is blamed for tonight has been reported here."""
@@ -69,5 +68,4 @@ class Issue:
         if self.standing is Standing.DISMISSED:
             # Only what the maintainer saw was waved away.
             return symptom.kind in record.kinds and (not cell or Place.of(cell) in record.places)
-        # Closing it by hand says that it is mended, and one outage does not say otherwise.
-        return self.standing is Standing.OPEN or not symptom.may_pass
+        return True

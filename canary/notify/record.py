@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple, Self
 
@@ -40,12 +40,14 @@ class Moment(NamedTuple):
 
 class Place(NamedTuple):
     lane: str
-    python: str
+    # None stands for all of them.
+    python: str | None
     varied: str | None
 
     @classmethod
     def of(cls, cell: CellReport) -> Self:
-        return cls(cell.lane, cell.minor, cell.varied)
+        # A cell that got no subject did not get as far as an interpreter either.
+        return cls(cell.lane, cell.minor if cell.subject else None, cell.varied)
 
 
 class Boundary(NamedTuple):
@@ -86,9 +88,17 @@ def condensed(tests: Iterable[str]) -> tuple[str, ...]:
     return (EVERY_TEST,)
 
 
+def renamed(record: Record, report: Report) -> Record:
+    """A case's id may hold a version or a random value. Once it is gone, its function stands in."""
+    ids, functions = set(report.tests), set(map(function_of, report.tests))
+    gone = {test for test in record.tests if test not in ids and function_of(test) in functions}
+    tests = (function_of(test) if test in gone else test for test in record.tests)
+    return replace(record, tests=tuple(dict.fromkeys(tests)))
+
+
 def _encoded(value: object) -> bytes:
-    # Nothing in a test's id may end the comment.
-    return msgspec.json.encode(value).replace(b">", rb"\u003e")
+    # Nothing in a test's id may end the comment, or mention somebody.
+    return re.sub(b"[<>@#]", lambda sign: rb"\u%04x" % ord(sign[0]), msgspec.json.encode(value))
 
 
 def marker(record: Record) -> str:

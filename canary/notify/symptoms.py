@@ -1,7 +1,7 @@
 """Everything in a report that somebody may have to hear about."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from canary import attribution
 from canary.notify.record import Topic
@@ -22,7 +22,7 @@ class Symptom:
     kind: str
     failure: Failure
     cell: CellReport | None = None
-    # An outage looks like this, and mends itself.
+    # An outage or a flaky test looks like this, and mends itself.
     may_pass: bool = False
 
 
@@ -47,7 +47,11 @@ def _of_cell(cell: CellReport) -> Symptom:
 
 
 def unblamed(report: Report) -> Iterator[Symptom]:
-    yield from of_failures(attribution.unexplained(report))
+    unsteady = set(report.unsteady)
+    for symptom in of_failures(attribution.unexplained(report)):
+        yield replace(symptom, may_pass=symptom.failure.test in unsteady)
+    if not report.cells and not report.problems:
+        yield Symptom(Topic.INCONCLUSIVE, "nothing", Failure(SESSION, "the report has no cells"))
     for cell in report.cells:
         if cell.status is not Light.GREEN and not cell.failures:
             yield _of_cell(cell)
