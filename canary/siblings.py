@@ -9,7 +9,6 @@ from packaging.utils import canonicalize_name
 
 from canary.project import workspace
 from canary.project.settings import Settings
-from canary.project.text import read_pyproject, strings_at
 from canary.resolve.pythons import Python
 from canary.subject import Subject, Subjects
 
@@ -26,12 +25,6 @@ class Siblings:
     @property
     def built(self) -> tuple[str, ...]:
         return (*self.unpublished, *self.for_tests)
-
-
-def _is_private(folder: Path) -> bool:
-    """Whatever an index has under the name of such a package is a stranger's."""
-    classifiers = strings_at(read_pyproject(folder), "project", "classifiers")
-    return any(classifier.startswith("Private ::") for classifier in classifiers)
 
 
 def choose(
@@ -66,8 +59,10 @@ def choose(
     def is_unpublished(requirement: Requirement) -> bool:
         name = canonicalize_name(requirement.name)
         # Members are released together. Any other source would only hide what users get.
-        is_member = name in workspace.around(home).packages()
-        return is_member and (_is_private(folders[name]) or not is_published(requirement))
+        if name not in workspace.around(home).packages():
+            return False
+        # Whatever an index has under the name of a private package is a stranger's.
+        return workspace.is_private(folders[name]) or not is_published(requirement)
 
     own = [Requirement(subject.name)]
     needed = reached(own)

@@ -154,6 +154,7 @@ class Subjects:
         inner = folder.relative_to(top)
         include = tuple((inner / pattern).as_posix() for pattern in include)
         snapshot.take(top, work / "source", include=include, skip=self._skip)
+        snapshot.drop_marks(work / "source" / inner)
         if not any((folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
             # An empty one selects setuptools, for which a setup.cfg is enough.
             (work / "source" / inner / "pyproject.toml").touch()

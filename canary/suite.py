@@ -1,6 +1,7 @@
 """How a project runs its tests, as far as its own files tell."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,19 +9,17 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from canary.cell.imports import TEST_FILE
+from canary.cell.imports import essential
 from canary.errors import Uninstallable
-from canary.project import discovery
+from canary.project import collection, discovery
 from canary.project.project import is_buildable
 from canary.project.requirements import exact_version, unpinned
 from canary.project.settings import Settings
 from canary.project.snapshot import Snapshot
-from canary.project.text import find
+from canary.project.tasks import PYTEST, Task, tasks
 from canary.resolve.pythons import Python
-from canary.resolve.resolver import Request, Resolver, name_of
+from canary.resolve.resolver import Request, Resolver
 from canary.subject import Subject
-
-_PYTEST_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 
 
 @dataclass(frozen=True)
@@ -28,29 +27,33 @@ class Suite:
     requirements: tuple[Requirement, ...] = ()
     # Where the requirements were found.
     sources: tuple[str, ...] = ()
-    # What to point pytest at, unless the user does.
+    # Where pytest is to look, and where not, unless the user says so.
     paths: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
+    # How the project runs its tests, if never with pytest.
+    other_runner: str | None = None
 
 
 def _sources(
-    folder: Path, copy: Snapshot, offer: discovery.Offer, settings: Settings
+    folder: Path, copy: Snapshot, subject: Subject, python: Python, settings: Settings
 ) -> list[discovery.Source]:
     if settings.command and not settings.groups:
         return []
+    offer = subject.offer(python) if is_buildable(folder) else discovery.Offer(subject.name, {})
     sources = discovery.for_tests(folder, settings.groups, offer)
     if settings.groups is not None:
         return sources
-    present = {*discovery.packages_in(sources, offer), *map(name_of, settings.with_), "pytest"}
-    files = (copy.folder / f for f in copy.files if f.endswith(".py") and TEST_FILE.search(f))
-    return [*sources, *discovery.imported_extras(files, offer, present)]
-
-
-def _paths(folder: Path) -> tuple[str, ...]:
-    # pytest finds settings that lie beside the tests only when it is pointed at them.
-    names = (f"{tests}/{name}" for tests in ("tests", "test") for name in _PYTEST_SETTINGS)
-    found = next(filter(None, (find(folder, name) for name in names)), None)
-    return (found.parent.name,) if found else ()
+    given = ("pytest", subject.name, *subject.dependencies(python), *settings.with_)
+    chosen = [*sources, discovery.Source("", tuple(map(Requirement, given)))]
+    modules = collection.imported(copy)
+    own = [module for module in modules if module.partition(".")[0] in subject.top_level]
+    others = [module for module in modules if "." not in module and module not in own]
+    reached = essential(subject, own) if offer.extras and own else {}
+    added = discovery.for_imports(folder, others, reached, chosen, offer)
+    present = discovery.packages_in([*chosen, *added], offer)
+    for plugin in (name for name in collection.plugins(copy) if name not in present):
+        added.append(discovery.Source(f"{plugin} for pytest's settings", (Requirement(plugin),)))
+    return [*sources, *added]
 
 
 def _without_pins_on_users(
@@ -64,6 +67,20 @@ def _without_pins_on_users(
     return (unpinned(str(requirement), installed) for requirement in found)
 
 
+def _settings_modules(automation: list[Task]) -> tuple[tuple[str, str], ...]:
+    """The variables that tell a framework where its settings are. Others may do anything."""
+    pattern = re.compile(r"(\w+_SETTINGS(?:_MODULE)?)\s*=\s*(\S+)")
+    lines = (line for task in reversed(automation) for line in task.variables)
+    return tuple({found[1]: found[2] for found in map(pattern.fullmatch, lines) if found}.items())
+
+
+def _other_runner(automation: list[Task]) -> str | None:
+    commands = [(task, command) for task in automation for command in task.commands]
+    if any(PYTEST.search(command) for _, command in commands):
+        return None
+    return next((f"`{line}` in {task.label}" for task, line in commands if "test" in line), None)
+
+
 def discover(
     folder: Path,
     copy: Snapshot,
@@ -73,13 +90,15 @@ def discover(
     resolver: Resolver,
 ) -> Suite:
     """The suite in `folder`, of which `copy` holds the files that a cell gets."""
-    offer = subject.offer(python) if is_buildable(folder) else discovery.Offer(subject.name, {})
-    sources = _sources(folder, copy, offer, settings)
+    sources = _sources(folder, copy, subject, python, settings)
+    automation = [] if settings.command else tasks(folder)
     declared = [requirement for source in sources for requirement in source.requirements]
     found = _without_pins_on_users(declared, subject, python, resolver)
     wanted = map(Requirement, [*found, *settings.with_, *([] if settings.command else ["pytest"])])
     return Suite(
         requirements=tuple(r for r in wanted if python.selects(r.marker)),
         sources=tuple(source.label for source in sources),
-        paths=_paths(copy.folder),
+        paths=() if settings.command else collection.arguments(copy, subject.top_level, automation),
+        variables=_settings_modules(automation),
+        other_runner=_other_runner(automation),
     )

@@ -3,6 +3,7 @@ import subprocess
 import pytest
 import uv
 from support import packages
+from support.index import Index
 from support.library import BROKEN, GOOD, QUICKLY
 
 PROJECT = '[project]\nname = "app"\nversion = "1.0"\ndependencies = ["dep>=1"]\n'
@@ -100,3 +101,26 @@ def test_a_lock_for_another_index_is_not_installed_from_this_one(app, index):
 
     assert (other.code, app.run("pinned", *QUICKLY).code) == (3, 0)
     assert "is for the index" in other.output
+
+
+def test_of_groups_that_conflict_a_uv_lock_gives_the_one_for_the_tests(app, index):
+    index.add("dep", "2.0", GOOD)
+    index.add("dep", "3.0", BROKEN)
+    app.configure(
+        more=f'{PROJECT}[dependency-groups]\nold = ["dep<2"]\ntest = ["dep==2"]\nnew = ["dep>2"]\n'
+        '[tool.uv]\nconflicts = [[{ group = "old" }, { group = "test" }, { group = "new" }]]'
+    )
+    run_uv(app, "lock")
+
+    assert app.run("pinned", *QUICKLY).versions() == ["2.0"]
+
+
+def test_a_uv_lock_for_another_index_gets_its_files_from_there(app, index, monkeypatch, request):
+    app.configure(more=PROJECT)
+    run_uv(app, "lock")
+    strangers = Index()
+    request.addfinalizer(strangers.close)
+    strangers.add("dep", "1.0", BROKEN)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", strangers.url)
+
+    assert app.run("pinned", *QUICKLY).verdicts == ["passed"]

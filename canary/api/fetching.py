@@ -15,9 +15,9 @@ from canary.api.downloads import download
 from canary.engine import Engine
 from canary.errors import Trouble, UsageError
 from canary.project import git, snapshot
-from canary.project.project import is_buildable, read_pyproject
+from canary.project.project import is_buildable
 from canary.project.settings import Settings
-from canary.project.text import table_at
+from canary.project.text import read_pyproject, table_at
 from canary.resolve.releases import Release, Releases
 from canary.subject import Subject
 from canary.words import listed

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from canary.subject import Subject, import_roots
@@ -50,10 +50,11 @@ def mentioning(subject: Subject, word: str) -> Iterator[Import]:
             yield from _imports(subject, file)
 
 
-def essential(subject: Subject) -> dict[str, Import]:
-    """The other top-level names that are certainly imported along with the subject's main one."""
+def essential(subject: Subject, modules: Iterable[str] = ()) -> dict[str, Import]:
+    """The other top-level names certainly imported along with `modules`, or else the main one."""
     roots = import_roots(subject.files)
-    pending = list(roots if len(roots) == 1 else roots & {subject.name.replace("-", "_")})
+    main = roots if len(roots) == 1 else roots & {subject.name.replace("-", "_")}
+    pending = list(modules or main)
     files, found = set(subject.files), dict[str, Import]()
     for module in pending:
         stem = module.replace(".", "/")

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from dataclasses import replace
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.version import Version
@@ -11,8 +12,9 @@ from canary.engine import Engine
 from canary.errors import Conflict, NotApplicable, Obstacle
 from canary.lanes.plan import Choice, Plan
 from canary.project import workspace
-from canary.project.project import PLAIN_REQUIREMENTS
+from canary.project.project import POSSIBLE_LOCKS
 from canary.project.requirements import UNNAMED, local_folder
+from canary.project.tasks import TEST_NAMES
 from canary.project.text import read_pyproject, strings_at, table_at
 from canary.resolve import locks
 from canary.resolve.resolver import Request, exactly, name_of
@@ -28,6 +30,21 @@ def green_owner(lane: str, setup: Setup) -> str:
     return f"{lane} {subject.name} {subject.folder or subject.version} {setup.python.minor}"
 
 
+def _check_guess(path: Path, lock: locks.Lock, setup: Setup) -> None:
+    """A file of pins may be meant for the docs, or have been forgotten years ago."""
+    direct = setup.subject.dependencies(setup.python)
+
+    def fits(name: str) -> bool:
+        if not (locked := lock.packages.get(name)):
+            return False
+        return not locked.version or direct[name].specifier.contains(locked.version, True)
+
+    if unfit := [name for name in setup.upstreams if name in direct and not fits(name)]:
+        raise NotApplicable(
+            f"{path.name} has no pin that fits {listed(unfit)}, so it is not taken for a lock"
+        )
+
+
 def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -> Request:
     project, subject, python = engine.project, setup.subject, setup.python
     path = project.lock(setup.settings)
@@ -36,10 +53,10 @@ def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -
     direct = subject.dependencies(python, setup.test_extras)
     declared = (*direct.values(), *map(Requirement, setup.test_requirements))
     extras = (*subject.extras, *setup.test_extras)
-    lock = locks.read(path, project.folder, python, extras, engine.uv, declared)
-    is_guess = setup.settings.lock is None and path.name.lower() == PLAIN_REQUIREMENTS
-    if is_guess and (absent := [name for name in setup.upstreams if name not in lock.packages]):
-        raise NotApplicable(f"{path.name} lacks {listed(absent)}, so it is not taken for a lock")
+    wanted = locks.Wanted(extras, setup.settings.groups or (*TEST_NAMES, "dev"), declared)
+    lock = locks.read(path, project.folder, python, wanted, engine.uv)
+    if setup.settings.lock is None and path.name.lower() in POSSIBLE_LOCKS:
+        _check_guess(path, lock, setup)
     if not python.meets(lock.requires_python):
         raise NotApplicable(f"{path.name} is for Python {lock.requires_python}, not {python.minor}")
     packages = dict(lock.packages)

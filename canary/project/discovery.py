@@ -1,10 +1,11 @@
 """Finding what a project's tests need, among the many places where projects write it down."""
 
-import re
+import contextlib
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -13,12 +14,17 @@ from packaging.utils import canonicalize_name
 from canary.errors import UsageError, suggest
 from canary.project import workspace
 from canary.project.groups import Group, groups
-from canary.project.requirements import parse_requirements, read_requirements
-from canary.project.tasks import Task, tasks
-from canary.project.text import find, read_ini, read_pyproject
+from canary.project.requirements import UNNAMED, local_folder, parse_requirements, read_requirements
+from canary.project.tasks import TEST_NAMES, Task, tasks
+from canary.project.text import find
 
-_TEST_NAMES = ("test", "tests", "testing")
-_DEV_NAMES = ("dev", "develop", "development")
+DEV_NAMES = ("dev", "develop", "development")
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str
+    requirements: tuple[Requirement, ...]
 
 
 @dataclass(frozen=True)
@@ -28,16 +34,15 @@ class Offer:
     name: str
     extras: Mapping[str, Collection[str]]
 
+    def source(self, extra: str) -> Source:
+        return Source(f"the extra {extra}", (Requirement(f"{self.name}[{extra}]"),))
+
+    def smallest_first(self) -> list[str]:
+        return sorted(self.extras, key=lambda extra: len(self.extras[extra]))
+
     def supplying(self, module: str) -> str | None:
         """The smallest extra with a package that is named like `module`."""
-        extras = (extra for extra, names in self.extras.items() if is_among(module, names))
-        return min(extras, key=lambda extra: len(self.extras[extra]), default=None)
-
-
-@dataclass(frozen=True)
-class Source:
-    label: str
-    requirements: tuple[Requirement, ...]
+        return next((e for e in self.smallest_first() if is_among(module, self.extras[e])), None)
 
 
 def is_among(module: str, packages: Collection[str]) -> bool:
@@ -46,23 +51,31 @@ def is_among(module: str, packages: Collection[str]) -> bool:
     return module not in sys.stdlib_module_names and any(s in packages for s in spellings)
 
 
+def _packages(requirement: Requirement, offer: Offer) -> set[str]:
+    """The name that is asked for, and those that it brings by way of the subject's extras."""
+    name = canonicalize_name(requirement.name)
+    extras = requirement.extras if name == offer.name else ()
+    return {name}.union(*(offer.extras.get(canonicalize_name(extra), ()) for extra in extras))
+
+
 def packages_in(sources: Iterable[Source], offer: Offer) -> set[str]:
-    """The names that `sources` ask for, also by way of the subject's extras."""
-    names: set[str] = set()
-    for requirement in chain.from_iterable(source.requirements for source in sources):
-        names.add(name := canonicalize_name(requirement.name))
-        for extra in requirement.extras if name == offer.name else ():
-            names.update(offer.extras.get(canonicalize_name(extra), ()))
-    return names
+    return {name for s in sources for r in s.requirements for name in _packages(r, offer)}
 
 
-def _extra(offer: Offer, name: str) -> Source:
-    return Source(f"the extra {name}", (Requirement(f"{offer.name}[{name}]"),))
+def _merged(found: Collection[Source]) -> Source:
+    label = " and ".join(source.label for source in found)
+    return Source(label, tuple(chain.from_iterable(source.requirements for source in found)))
 
 
-def _merged(found: Collection[Group]) -> Source:
-    label = " and ".join(group.label for group in found)
-    return Source(label, tuple(chain.from_iterable(group.read() for group in found)))
+def _read(group: Group) -> Source:
+    return Source(group.label, tuple(group.read()))
+
+
+def _readable(readers: Iterable[Callable[[], Source]]) -> Iterator[Source]:
+    """A mistake in a place that the tests may well do without stops nothing."""
+    for read in readers:
+        with contextlib.suppress(UsageError):
+            yield read()
 
 
 class _Folder:
@@ -73,59 +86,86 @@ class _Folder:
         self._offer = offer
         self._groups = list(groups(folder))
 
-    def _named(self, names: Iterable[str]) -> Iterator[Source]:
-        for name in names:
-            if found := [group for group in self._groups if group.name == name]:
-                yield _merged(found)
-            if name in self._offer.extras:
-                yield _extra(self._offer, name)
+    def _source(self, label: str, listed: Iterable[Requirement]) -> Source:
+        def named(requirement: Requirement) -> Requirement:
+            is_own = requirement.name == UNNAMED and local_folder(requirement.url) == self._folder
+            if is_own and self._offer.extras:
+                requirement.name, requirement.url = self._offer.name, None
+            return requirement
 
-    def _files(self, names: Iterable[str]) -> Iterator[Source]:
-        for path in filter(None, (find(self._folder, name) for name in names)):
-            label = path.relative_to(self._folder).as_posix()
-            yield Source(label, tuple(read_requirements(path, self._folder)))
+        return Source(label, tuple(map(named, listed)))
+
+    def _file(self, path: Path) -> Source:
+        label = path.relative_to(self._folder).as_posix()
+        return self._source(label, read_requirements(path, self._folder))
 
     def _called(self, names: tuple[str, ...]) -> Iterator[Source]:
-        yield from self._named(names)
-        yield from self._files(
-            f"{sign.join(words)}.{suffix}"
+        for name in names:
+            found = [_read(group) for group in self._groups if group.name == name]
+            found += [self._offer.source(name)] if name in self._offer.extras else []
+            if found:
+                yield _merged(found)
+        files = (
+            find(self._folder, f"{sign.join(words)}.{suffix}")
             for suffix in ("txt", "in")
             for name in names
             for words in (("requirements", name), (name, "requirements"))
             for sign in "-_./"
         )
+        yield from map(self._file, filter(None, files))
 
     def _of_task(self, task: Task) -> Source:
+        found: list[Requirement] = []
+        for line in task.lines:
+            with contextlib.suppress(UsageError):  # Such as a file that the sdist lacks.
+                found += parse_requirements([line], self._folder / "task", self._folder)
         wanted = set(map(canonicalize_name, task.groups))
-        named = [group for group in self._groups if group.name in wanted]
-        lines = parse_requirements(task.lines, self._folder / task.label, self._folder)
+        found += [r for group in self._groups if group.name in wanted for r in group.read()]
         extras = (e for e in map(canonicalize_name, task.extras) if e in self._offer.extras)
-        sources = [_merged(named), *(_extra(self._offer, extra) for extra in extras)]
-        return Source(task.label, (*lines, *(r for s in sources for r in s.requirements)))
+        found += [r for extra in extras for r in self._offer.source(extra).requirements]
+        # A folder such as dist/ exists only once the task has built it.
+        present = (r for r in found if r.name != UNNAMED or local_folder(r.url))
+        return self._source(task.label, present)
 
     def _likely(self) -> Iterator[Source]:
-        yield from self._called(_DEV_NAMES)
-        yield from map(self._of_task, tasks(self._folder, _TEST_NAMES))
-        if path := find(self._folder, "setup.cfg"):
-            lines = read_ini(path).get("options", "tests_require", fallback="").splitlines()
-            required = parse_requirements(lines, path, self._folder)
-            yield Source("tests_require in setup.cfg", tuple(required))
+        yield from self._called(DEV_NAMES)
+        yield from map(self._of_task, tasks(self._folder))
 
     def _others(self) -> Iterator[Source]:
-        yield from self._named(dict.fromkeys(group.name for group in self._groups))
-        yield from self._named(sorted(self._offer.extras, key=lambda e: len(self._offer.extras[e])))
-        yield from self._files(["requirements.txt"])
+        yield from map(self._offer.source, self._offer.smallest_first())
+        yield from _readable(partial(_read, group) for group in self._groups)
+        files = (*self._folder.glob("*[Rr]equirements*.txt"), *self._folder.glob("req*/*.txt"))
+        by_length = sorted(files, key=lambda path: (len(str(path)), path))
+        yield from _readable(partial(self._file, path) for path in by_length)
+
+    @cached_property
+    def _everywhere(self) -> list[Source]:
+        of_tasks = _readable(partial(self._of_task, task) for task in tasks(self._folder))
+        return [*self._others(), *of_tasks]
 
     def _names_pytest(self, source: Source) -> bool:
         return any(name.startswith("pytest") for name in packages_in([source], self._offer))
 
-    def best(self) -> Source | None:
-        choices = chain(
-            self._called(_TEST_NAMES),
-            filter(self._names_pytest, chain(self._likely(), self._others())),
-            (source for source in self._likely() if source.requirements),
-        )
-        return next(choices, None)
+    def best(self) -> list[Source]:
+        runners = filter(self._names_pytest, chain(self._likely(), self._others()))
+        if own := next(self._called(TEST_NAMES), None):
+            if self._names_pytest(own):
+                return [own]
+            # pytest and its plugins are then kept with the developers' tools.
+            plugins = (self._part(s, lambda name: name.startswith("pytest")) for s in runners)
+            return [own, *islice(plugins, 1)]
+        return list(islice(chain(runners, (s for s in self._likely() if s.requirements)), 1))
+
+    def _part(self, source: Source, is_wanted: Callable[[str], bool]) -> Source:
+        kept = [r for r in source.requirements if any(map(is_wanted, _packages(r, self._offer)))]
+        if len(kept) == len(source.requirements):
+            return source
+        return Source(f"{', '.join(r.name for r in kept)} from {source.label}", tuple(kept))
+
+    def supplying(self, module: str) -> Source | None:
+        """The first requirement for `module`, wherever the project has one."""
+        parts = (self._part(s, lambda name: is_among(module, [name])) for s in self._everywhere)
+        return next((part for part in parts if part.requirements), None)
 
 
 def _chosen(folders: Iterable[Path], names: tuple[str, ...]) -> Iterator[Source]:
@@ -135,38 +175,41 @@ def _chosen(folders: Iterable[Path], names: tuple[str, ...]) -> Iterator[Source]
         if not (found := next(filter(None, nearest), None)):
             fix = suggest(name, {group.name for group in chain(*known)})
             raise UsageError(f"groups: no dependency group {name!r}. {fix}")
-        yield _merged(found)
+        yield _merged(list(map(_read, found)))
 
 
 def for_tests(folder: Path, chosen_groups: tuple[str, ...] | None, offer: Offer) -> list[Source]:
-    """The chosen groups, or else the best source of the project and that of its workspace."""
+    """The chosen groups, or else the best sources of the project and of its workspace."""
     around = workspace.around(folder)
-    root = around.root
     if chosen_groups is not None:
-        return list(_chosen((folder, root), chosen_groups))
-    sources = list(filter(None, [_Folder(folder, offer).best()]))
-    if root != folder and (shared := _Folder(root, Offer(offer.name, {})).best()):
-        sources.append(Source(f"{shared.label} of the workspace", shared.requirements))
-    if root == folder and around.packages().get(offer.name) in around.members:
-        sources.append(_members(around))
+        return list(_chosen((folder, around.root), chosen_groups))
+    sources = _Folder(folder, offer).best()
+    if around.root != folder:
+        shared = _Folder(around.root, Offer(offer.name, {})).best()
+        sources += [Source(f"{s.label} of the workspace", s.requirements) for s in shared]
+    elif others := around.libraries().keys() - {offer.name}:
+        # pytest collects the tests of every member from here.
+        sources.append(Source("the workspace's members", tuple(map(Requirement, sorted(others)))))
     return sources
 
 
-def _members(around: workspace.Workspace) -> Source:
-    """Tests at the root of a workspace are those of all its packages."""
-    names = (
-        n
-        for n, f in around.packages().items()
-        if f != around.root and "build-system" in read_pyproject(f)
-    )
-    return Source("the workspace's members", tuple(map(Requirement, names)))
+def for_imports(
+    folder: Path,
+    of_tests: Collection[str],
+    of_subject: Collection[str],
+    chosen: list[Source],
+    offer: Offer,
+) -> list[Source]:
+    """What the project declares somewhere else for modules that `chosen` has nothing for.
 
-
-def imported_extras(tests: Iterable[Path], offer: Offer, present: Collection[str]) -> list[Source]:
-    """The extras without which a test file cannot even be imported."""
-    if not offer.extras:
-        return []
-    imports = re.compile(rb"(?m)^(?:import (\w+)|from (\w+)[\w.]* import )").findall
-    modules = {b"".join(found).decode() for path in tests for found in imports(path.read_bytes())}
-    missing = (module for module in modules if not is_among(module, present))
-    return [_extra(offer, e) for e in sorted(set(filter(None, map(offer.supplying, missing))))]
+    For the subject's own imports that can only be an extra, as users have no other.
+    """
+    declared, found = _Folder(folder, offer), list[Source]()
+    for module in sorted({*of_tests, *of_subject} - sys.stdlib_module_names):
+        if is_among(module, packages_in([*chosen, *found], offer)):
+            continue
+        if extra := offer.supplying(module):
+            found.append(offer.source(extra))
+        elif module in of_tests and (source := declared.supplying(module)):
+            found.append(source)
+    return found

@@ -27,7 +27,7 @@ def _clauses(operator: str, version: str) -> list[str]:
 
 def alternatives(constraint: str) -> list[SpecifierSet]:
     """A constraint such as "^1.2 || ~2.0", as one specifier for each side of the "or"."""
-    sides = (re.findall(r"([<>=!~^]*)\s*([^\s,]+)", s) for s in re.split(r"\|\|?", constraint))
+    sides = (re.findall(r"([<>=!~^]*)\s*([\w.*+-]+)", s) for s in re.split(r"\|\|?", constraint))
     return [SpecifierSet(",".join(c for pair in side for c in _clauses(*pair))) for side in sides]
 
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,8 @@ from canary.project.settings import Configuration, Settings
 from canary.project.text import find, read_ini, read_pyproject, table_at
 
 _USUAL_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "requirements.lock")
-# A lock only if it pins everything that it names.
-PLAIN_REQUIREMENTS = "requirements.txt"
+# Each is a lock only if it pins everything that it names.
+POSSIBLE_LOCKS = ("requirements-lock.txt", "requirements.txt", "constraints.txt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,9 @@ class Project:
             folder = (self.folder / os.path.expanduser(text)).resolve()
             if folder.suffix == ".whl" and folder.is_file():
                 return f"{folder.name.partition('-')[0]} @ {folder.as_uri()}"
+            around = workspace.around(folder)
+            if around.root == folder and around.libraries() and not workspace.is_installed(folder):
+                return _only_library(around)
             if not is_buildable(folder):
                 raise UsageError(
                     f"{folder} holds no package to build. Run this beside a pyproject.toml, "
@@ -55,16 +59,30 @@ class Project:
         if settings.lock is None:
             folders = (self.folder, workspace.around(self.folder).root)
             paths = (find(folder, name) for folder in folders for name in _USUAL_LOCKS)
-            return next(filter(None, paths), None) or _pinned_requirements(self.folder)
+            guesses = filter(None, (find(self.folder, name) for name in POSSIBLE_LOCKS))
+            pinned = (path for path in guesses if _pins_everything(path, self.folder))
+            named = sorted(self.folder.glob("pylock.*.toml"))
+            return next(chain(filter(None, paths), named if len(named) == 1 else (), pinned), None)
         if not (path := self.folder / settings.lock).is_file():
             raise UsageError(f"lock: {path} does not exist. Name a file of the project.")
         return path
 
 
-def _pinned_requirements(folder: Path) -> Path | None:
-    path = find(folder, PLAIN_REQUIREMENTS)
-    indexed = [r for r in read_requirements(path, folder) if not r.url] if path else []
-    return path if indexed and all(map(exact_version, indexed)) else None
+def _only_library(around: workspace.Workspace) -> Path:
+    folders = around.libraries().values()
+    public = [folder for folder in folders if not workspace.is_private(folder)] or list(folders)
+    if len(public) > 1:
+        places = ", ".join(Path(os.path.relpath(f, around.root)).as_posix() for f in public)
+        raise UsageError(
+            f"{around.root} is a workspace, and no package itself. Run this in a member, or name "
+            f"one with --subject DIR: {places}"
+        )
+    return public[0]
+
+
+def _pins_everything(path: Path, project: Path) -> bool:
+    indexed = [r for r in read_requirements(path, project) if not r.url]
+    return bool(indexed) and all(map(exact_version, indexed))
 
 
 def is_buildable(folder: Path) -> bool:

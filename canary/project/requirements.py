@@ -60,17 +60,26 @@ def parse_requirements(
             ) from None
 
 
+def expanded(text: str) -> str:
+    """With ${NAME} filled in from the environment, as pip and PDM do."""
+    return re.sub(r"\$\{(\w+)\}", lambda name: os.environ.get(name[1], name[0]), text)
+
+
 def _standard(line: str, project: Path) -> str:
     """One of pip's or PDM's own notations, as PEP 508 has it."""
     line = line.replace("file:///${PROJECT_ROOT}", project.as_uri())
-    line = re.sub(r"\$\{(\w+)\}", lambda name: os.environ.get(name[1], name[0]), line)
+    line = expanded(line)
     if local := _PATH.fullmatch(line):
         place, extras, marker = local.groups("")
         base = project if (project / place).exists() else workspace.around(project).root
         return f"{UNNAMED}{extras} @ {(base / place).resolve().as_uri()} {marker}"
     if egg := re.fullmatch(r"([\w+]+://\S+?)[#&]egg=([^&\s]+)(&?)(.*)", line):
         return f"{egg[2]} @ {egg[1]}{egg[3] and '#'}{egg[4]}"
-    return f"{UNNAMED} @ {line}" if line.startswith("file:/") else line
+    if repository := re.fullmatch(
+        r"git\+\w+://[^/]*/(?:[^@#]*/)?([\w.-]+?)(\.git)?/?([@#].*)?", line
+    ):
+        return f"{repository[1]} @ {line}"
+    return f"{UNNAMED} @ {line}" if re.match(r"(file|https?):/", line) else line
 
 
 def local_folder(url: str | None) -> Path | None:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,14 +16,13 @@ from canary.project import git, workspace
 from canary.project.text import read_text
 
 _MAY_HOLD_KEYS = re.compile(r"(^|/)(\.envrc|\.env(\.(?!example|sample|template)[^/]+)?)$")
-# Left out even where git does not ignore them. A stale build/ would end up in the wheel, and a
-# stale .egg-info would hide the wheel's metadata.
+# Left out even where git does not ignore them. A stale build/ would end up in the wheel.
 _LEFT_OUT = re.compile(
     r"(^|/)(\.git|\.hg|\.nox|\.tox|__pycache__|\.\w+_cache)(/|$)"
     rf"|{_MAY_HOLD_KEYS.pattern}"
-    r"|^(src/)?[^/]+\.egg-info(/|$)"
     r"|^build/(lib|bdist|temp)\b"
 )
+_EGG_INFO = re.compile(r"((src|lib)/)?[^/]+\.egg-info/")
 
 
 @dataclass(frozen=True)
@@ -93,24 +93,44 @@ def take(
     source: Path, target: Path, *, include: tuple[str, ...] = (), skip: Path | None = None
 ) -> Snapshot:
     """Copy `source` without ignored files, environments and .env, unless `include` names them."""
-    names = {*_files(source), *(name for p in include for name in _included(source, p))}
-    return _copy(source, target, names, skip)
+    # A stale .egg-info adds files to a wheel. In an sdist, it stands in for git's list of them.
+    is_sdist = (source / "PKG-INFO").is_file()
+    return _copy(source, target, _names(source, include, with_egg_info=is_sdist), skip)
+
+
+def _names(source: Path, include: tuple[str, ...] = (), *, with_egg_info: bool = False) -> set[str]:
+    names = {name for name in _files(source) if with_egg_info or not _EGG_INFO.match(name)}
+    return names.union(*(_included(source, pattern) for pattern in include))
 
 
 def take_with_workspace(
     source: Path, target: Path, *, include: tuple[str, ...] = (), skip: Path | None = None
 ) -> Snapshot:
-    """As `take`, and with what lies around a member: pytest's settings, conftest.py, helpers."""
-    own = take(source, target / "own", include=include, skip=skip)
+    """The copy for the tests, with what lies around a member: settings, conftest.py, helpers."""
+    # Here an .egg-info would hide the wheel's metadata.
+    own = _copy(source, target / "own", _names(source, include), skip)
+    drop_marks(own.folder)
     around = workspace.around(source)
     if around.root == source:
         return own
     inside = (member for member in around.members if member.is_relative_to(around.root))
     members = tuple(f"{member.relative_to(around.root).as_posix()}/" for member in inside)
-    names = {name for name in _files(around.root) if not name.startswith(members)}
+    names = {name for name in _names(around.root) if not name.startswith(members)}
     shared = _copy(around.root, target / "shared", names, skip)
+    drop_marks(shared.folder)
     place = source.relative_to(around.root).as_posix()
     return replace(own, digest=f"{own.digest} {place} {shared.digest}", place=place, shared=shared)
+
+
+def marked(folder: Path) -> list[Path]:
+    """The settings files with a byte order mark, which pytest and most build backends refuse."""
+    paths = (folder / name for name in ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"))
+    return [path for path in paths if path.is_file() and path.read_bytes().startswith(BOM_UTF8)]
+
+
+def drop_marks(copy: Path) -> None:
+    for path in marked(copy):
+        path.write_bytes(path.read_bytes().removeprefix(BOM_UTF8))
 
 
 def withheld(source: Path, copy: Snapshot) -> list[str]:

@@ -22,6 +22,22 @@ class Workspace:
         named = {f: table_at(read_pyproject(f), "project") for f in (self.root, *self.members)}
         return {canonicalize_name(t["name"]): f for f, t in named.items() if "name" in t}
 
+    def libraries(self) -> dict[str, Path]:
+        """The members that are built and installed."""
+        return {n: f for n, f in self.packages().items() if f != self.root and is_installed(f)}
+
+
+def is_installed(folder: Path) -> bool:
+    """Whether uv installs the project in `folder` itself, and not just its dependencies."""
+    pyproject = read_pyproject(folder)
+    has_backend = "build-system" in pyproject or (folder / "setup.py").is_file()
+    return bool(table_at(pyproject, "tool", "uv").get("package", has_backend))
+
+
+def is_private(folder: Path) -> bool:
+    classifiers = strings_at(read_pyproject(folder), "project", "classifiers")
+    return any(classifier.startswith("Private ::") for classifier in classifiers)
+
 
 def _matching(root: Path, key: str) -> set[Path]:
     patterns = strings_at(read_pyproject(root), "tool", "uv", "workspace", key)

@@ -1,4 +1,4 @@
-"""The package indexes that the user's uv would ask, and nothing else of its settings.
+"""The package indexes that the user's uv, Poetry or PDM would ask, and no other settings.
 
 Cooldowns, overrides, constraints and sources would hide what the subject's users get.
 """
@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from canary.errors import UsageError
 from canary.project import workspace
+from canary.project.requirements import expanded
 from canary.project.text import read_pyproject, read_toml, table_at
 
 # How to reach an index, and where downloads are kept.
@@ -25,6 +27,16 @@ ADDRESS_VARIABLES = (
 )
 
 
+def _pypi() -> str:
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
+
+    return PYPI_SIMPLE_ENDPOINT
+
+
+def _is_pypi(address: str) -> bool:
+    return re.fullmatch(r"https://pypi\.(python\.)?org/simple/?", address) is not None
+
+
 @dataclass(frozen=True)
 class Indexes:
     # Tables as in uv's [[index]], in the order in which uv asks them.
@@ -36,15 +48,16 @@ class Indexes:
         """The entries, ending with the default index even where none is set."""
         if any(entry.get("default") for entry in self.entries):
             return list(self.entries)
-        from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
-
-        return [*self.entries, {"url": PYPI_SIMPLE_ENDPOINT}]
+        return [*self.entries, {"url": _pypi()}]
 
     def include(self, address: str) -> bool:
+        """Whether resolving looks there. A default index of the user's stands in for PyPI."""
+
         def place(url: str) -> str:
             return re.sub(r"://[^/]*@", "://", url).rstrip("/")
 
-        return place(address) in (place(entry["url"]) for entry in self.in_order())
+        asked = (place(entry["url"]) for entry in self.entries if not entry.get("explicit"))
+        return place(address) in asked or _is_pypi(address)
 
     def uv_settings(self) -> dict[str, Any]:
         return {**self.connection, "index": self.entries, "find-links": self.find_links}
@@ -101,11 +114,43 @@ def _address(text: str, base: Path) -> str:
     return text if "://" in text else (base / text).resolve().as_uri()
 
 
+def _with_login(url: str, name: object, password: object) -> str:
+    login = ":".join(quote(expanded(str(part or "")), safe="") for part in (name, password))
+    return expanded(url).replace("://", f"://{login}@" if name or password else "://", 1)
+
+
+def _of_other_tools(project: Path) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The sources of Poetry and PDM: as uv's settings, and those to ask after the default."""
+    tools = table_at(read_pyproject(project), "tool")
+    first: list[dict[str, Any]] = []
+    last: list[dict[str, Any]] = []
+    try:
+        for source in (s for s in table_at(tools, "poetry").get("source", ()) if "url" in s):
+            prefix = "POETRY_HTTP_BASIC_" + re.sub(r"\W", "_", source["name"]).upper()
+            login = (os.environ.get(f"{prefix}_{part}") for part in ("USERNAME", "PASSWORD"))
+            entry = {"name": source["name"], "url": _with_login(source["url"], *login)}
+            is_first = source.get("priority", "primary") in ("primary", "default")
+            (first if is_first and not source.get("secondary") else last).append(entry)
+        for source in (s for s in table_at(tools, "pdm").get("source", ()) if "url" in s):
+            url = _with_login(source["url"], source.get("username"), source.get("password"))
+            entry = {"name": source["name"], "url": url}
+            entry["format"] = "flat" if source.get("type") == "find_links" else "simple"
+            if source["name"] == "pypi":
+                first.append({**entry, "default": True})
+            else:
+                last.append(entry)
+    except (KeyError, TypeError, AttributeError):
+        raise UsageError("pyproject.toml: each source of Poetry or PDM needs a name") from None
+    return {"index": [entry for entry in first if not _is_pypi(entry["url"])]}, last
+
+
 def discover(project: Path) -> Indexes:
     entries: list[dict[str, Any]] = []
     links: list[str] = []
     connection: dict[str, Any] = {}
-    for base, table in [(Path.cwd(), _from_variables()), *_settings_files(project)]:
+    foreign, fallbacks = _of_other_tools(project)
+    tables = [(Path.cwd(), _from_variables()), *_settings_files(project), (project, foreign)]
+    for base, table in tables:
         for layer in (table_at(table, "pip"), table):
             try:
                 listed = [
@@ -130,4 +175,8 @@ def discover(project: Path) -> Indexes:
     entries = [entry for entry in entries if any(entry is first for first in named)]
     others = [entry for entry in entries if not entry.get("default")]
     defaults = [entry for entry in entries if entry.get("default")]
-    return Indexes((*others, *defaults[:1]), tuple(links), connection)
+    entries = [*others, *defaults[:1]]
+    if late := [f for f in fallbacks if f["name"] not in (e.get("name") for e in entries)]:
+        usual = {**defaults[0], "default": False} if defaults else {"url": _pypi()}
+        entries = [*others, usual, *late[:-1], {**late[-1], "default": True}]
+    return Indexes(tuple(entries), tuple(links), connection)

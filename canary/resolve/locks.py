@@ -1,7 +1,7 @@
 """Lock files of every kind, as the versions that they hold for one interpreter."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from packaging.version import Version
 
 from canary.errors import NotApplicable, Obstacle, UsageError
 from canary.project import poetry, workspace
-from canary.project.requirements import UNNAMED, exact_version, read_requirements
-from canary.project.text import read_text, read_toml
+from canary.project.requirements import UNNAMED, exact_version, expanded, read_requirements
+from canary.project.text import read_pyproject, read_text, read_toml, table_at
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import direct_url
 from canary.resolve.uv import Uv
@@ -35,21 +35,22 @@ class Lock:
     packages: dict[str, Locked]
 
 
-def read(
-    path: Path,
-    project: Path,
-    python: Python,
-    extras: tuple[str, ...],
-    uv: Uv,
-    declared: Iterable[Requirement] = (),
-) -> Lock:
-    """`declared` decides where a lock holds several releases of a package, with no markers."""
-    kind = path.name.lower()
+@dataclass(frozen=True)
+class Wanted:
+    """What decides where a lock holds several releases of a package."""
+
+    extras: tuple[str, ...]
+    groups: tuple[str, ...]
+    declared: tuple[Requirement, ...]
+
+
+def read(path: Path, project: Path, python: Python, wanted: Wanted, uv: Uv) -> Lock:
+    kind, extras = path.name.lower(), wanted.extras
     try:
         if kind == "uv.lock":
-            path = _export(path, project, extras, uv)
+            path = _export(path, project, wanted, uv)
         if kind in ("poetry.lock", "pdm.lock"):
-            document = _translated(path, python, list(declared), uv)
+            document = _translated(path, python, wanted.declared, uv)
             return _from_pylock(document, path.parent, python, extras, uv)
         if path.suffix.lower() == ".toml":
             return _from_pylock(read_toml(path), path.parent, python, extras, uv)
@@ -69,7 +70,7 @@ def _check_index(path: Path, address: str, uv: Uv) -> None:
 
 def _from_requirements(path: Path, project: Path, python: Python, uv: Uv) -> dict[str, Locked]:
     for address in re.findall(r"(?m)^\s*(?:-i|--index-url)[\s=]+(\S+)", read_text(path)):
-        _check_index(path, address, uv)
+        _check_index(path, expanded(address), uv)
     packages: dict[str, Locked] = {}
     for line in (line for line in read_requirements(path, project) if python.selects(line.marker)):
         if not (version := exact_version(line)) and not line.url:
@@ -84,14 +85,29 @@ def _from_requirements(path: Path, project: Path, python: Python, uv: Uv) -> dic
     return packages
 
 
-def _export(path: Path, project: Path, extras: tuple[str, ...], uv: Uv) -> Path:
+def _without_conflicts(path: Path, project: Path, wanted: Wanted) -> Iterator[str]:
+    """Options for as much of a uv.lock as can be installed together.
+
+    uv would export extras and groups that conflict with nothing to tell their releases apart.
+    """
+    usual = table_at(read_pyproject(project), "tool", "uv").get("default-groups")
+    groups = (*wanted.groups, *(usual if isinstance(usual, list) else ()))
+    liked = [*(f"extra={e}" for e in wanted.extras), *(f"group={g}" for g in groups)]
+    conflicts = read_toml(path).get("conflicts", ())
+    if all({"extra", "group"} & side.keys() for conflict in conflicts for side in conflict):
+        yield "--all-packages"
+    for conflict in conflicts:
+        sides = [f"{k}={side[k]}" for side in conflict for k in ("extra", "group") if k in side]
+        kept = next((side for side in liked if side in sides), None)
+        yield from (f"--no-{side}" for side in sides if side != kept)
+
+
+def _export(path: Path, project: Path, wanted: Wanted, uv: Uv) -> Path:
     output = uv.new_folder() / "pylock.toml"
     member = project if workspace.around(project).root == path.parent else path.parent
     export = ("export", "--frozen", "--quiet", "--project", member, "--output-file", output)
-    # Members, extras and groups that are declared to conflict cannot be exported together.
-    chosen = [f"--extra={extra}" for extra in extras]
-    everything = ["--all-packages", "--all-extras", "--all-groups"]
-    for choice in (everything, ["--all-packages", *chosen], chosen):
+    most = ["--all-extras", "--all-groups", *_without_conflicts(path, project, wanted)]
+    for choice in (most, [f"--extra={extra}" for extra in wanted.extras]):
         try:
             uv(*export, *choice)
         except Obstacle as error:
@@ -101,7 +117,7 @@ def _export(path: Path, project: Path, extras: tuple[str, ...], uv: Uv) -> Path:
     raise UsageError(f"{path} cannot be read ({problem}). Run `uv lock`.")
 
 
-def _translated(path: Path, python: Python, declared: list[Requirement], uv: Uv) -> Entry:
+def _translated(path: Path, python: Python, declared: Iterable[Requirement], uv: Uv) -> Entry:
     """A lock of Poetry or PDM in the standard's terms."""
     document = read_toml(path)
     packages = document.get("package", ())
@@ -156,15 +172,14 @@ def _from_pylock(
 ) -> Lock:
     groups = {*document.get("dependency-groups", ()), *document.get("default-groups", ())}
     chosen = {"extras": set(extras), "dependency_groups": groups}
-    # These serve only the packages that `sources` sends to them, so resolving finds nothing there.
-    explicit = {e["url"].rstrip("/") for e in uv.indexes.entries if e.get("explicit")}
     packages: dict[str, Locked] = {}
     for entry in document["packages"]:
         marker = Marker(entry["marker"]) if entry.get("marker") else None
         if not any(python.selects(marker, extra, **chosen) for extra in ("", *extras)):
             continue
         url = direct_url(entry, base)
-        if entry.get("index", "").rstrip("/") in explicit:
+        # Elsewhere, the same name and version may be a stranger's package.
+        if "index" in entry and not uv.indexes.include(entry["index"]):
             url = _file_for(python, entry)
         packages[canonicalize_name(entry["name"])] = Locked(entry.get("version"), url)
     return Lock(document.get("requires-python"), packages)
