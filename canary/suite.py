@@ -1,8 +1,7 @@
 """How a project runs its tests, as far as its own files tell."""
 
-import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from canary.cell.imports import essential
 from canary.errors import Uninstallable
 from canary.project import collection, discovery
 from canary.project.project import is_buildable
-from canary.project.requirements import exact_version, unpinned
+from canary.project.requirements import is_pinned, unpinned
 from canary.project.settings import Settings
 from canary.project.snapshot import Snapshot
 from canary.project.tasks import PYTEST, Task, tasks
@@ -35,7 +34,12 @@ class Suite:
 
 
 def _sources(
-    folder: Path, copy: Snapshot, subject: Subject, python: Python, settings: Settings
+    folder: Path,
+    copy: Snapshot,
+    subject: Subject,
+    python: Python,
+    settings: Settings,
+    users_get: Callable[[str], bool],
 ) -> list[discovery.Source]:
     if settings.command and not settings.groups:
         return []
@@ -50,21 +54,28 @@ def _sources(
     others = [module for module in modules if "." not in module and module not in own]
     reached = essential(subject, own) if offer.extras and own else {}
     added = discovery.for_imports(folder, others, reached, chosen, offer)
+    # A bound from some other corner of the project must not hold back what users get.
+    added = [source for source in added if not all(users_get(r.name) for r in source.requirements)]
     present = discovery.packages_in([*chosen, *added], offer)
     for plugin in (name for name in collection.plugins(copy) if name not in present):
         added.append(discovery.Source(f"{plugin} for pytest's settings", (Requirement(plugin),)))
     return [*sources, *added]
 
 
-def _without_pins_on_users(
-    found: list[Requirement], subject: Subject, python: Python, resolver: Resolver
-) -> Iterator[str]:
-    """Compiled test requirements also pin what users install, whose versions the lane chooses."""
-    installed = set(subject.dependencies(python))
-    if any(exact_version(r) and canonicalize_name(r.name) not in installed for r in found):
-        with contextlib.suppress(Uninstallable):  # The lanes report that.
-            installed.update(resolver.solve(python, (subject.requirement,), Request()).versions)
-    return (unpinned(str(requirement), installed) for requirement in found)
+def _what_users_get(subject: Subject, python: Python, resolver: Resolver) -> Callable[[str], bool]:
+    """Whether a package comes along with the subject, directly or not."""
+    direct = subject.dependencies(python)
+
+    def users_get(package: str) -> bool:
+        name = canonicalize_name(package)
+        if name == subject.name or name in direct or not direct:
+            return name in direct
+        try:
+            return name in resolver.solve(python, (subject.requirement,), Request()).versions
+        except Uninstallable:
+            return False  # The lanes report that.
+
+    return users_get
 
 
 def _settings_modules(automation: list[Task]) -> tuple[tuple[str, str], ...]:
@@ -90,13 +101,15 @@ def discover(
     resolver: Resolver,
 ) -> Suite:
     """The suite in `folder`, of which `copy` holds the files that a cell gets."""
-    sources = _sources(folder, copy, subject, python, settings)
+    users_get = _what_users_get(subject, python, resolver)
+    sources = _sources(folder, copy, subject, python, settings, users_get)
     automation = [] if settings.command else tasks(folder)
     declared = [requirement for source in sources for requirement in source.requirements]
-    found = _without_pins_on_users(declared, subject, python, resolver)
-    wanted = map(Requirement, [*found, *settings.with_, *([] if settings.command else ["pytest"])])
+    # Compiled test requirements also pin what users get, whose versions the lane chooses.
+    found = (unpinned(r) if is_pinned(r) and users_get(r.name) else r for r in declared)
+    named = map(Requirement, (*settings.with_, *([] if settings.command else ["pytest"])))
     return Suite(
-        requirements=tuple(r for r in wanted if python.selects(r.marker)),
+        requirements=tuple(r for r in (*found, *named) if python.selects(r.marker)),
         sources=tuple(source.label for source in sources),
         paths=() if settings.command else collection.arguments(copy, subject.top_level, automation),
         variables=_settings_modules(automation),

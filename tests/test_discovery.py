@@ -93,6 +93,15 @@ def test_what_the_tests_import_is_taken_from_wherever_it_is_declared(app):
     assert found(app)[0] == ["app[db,yaml]", "helper<3"]
 
 
+def test_a_bound_from_elsewhere_is_not_put_on_what_users_get(app, index):
+    index.add("inner", "2.0")
+    index.add("dep", "2.0", requires=["inner"])
+    app.write({"requirements-docs.txt": "inner<2", "requirements-min.txt": "pytest==3\nhelper==1"})
+    app.tests("import helper, inner")
+
+    assert found(app) == ([], "")
+
+
 def test_a_plugin_that_only_pytests_settings_mention_is_installed(app):
     app.write(toml('[tool.pytest.ini_options]\naddopts = [\n  "--cov=app",\n  # "-n=2",\n]'))
 

@@ -1,6 +1,7 @@
 """Finding what a project's tests need, among the many places where projects write it down."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ from canary.project.tasks import TEST_NAMES, Task, tasks
 from canary.project.text import find
 
 DEV_NAMES = ("dev", "develop", "development")
+# Files that are for trying the oldest supported releases.
+_OLDEST = re.compile(r"(^|[-_.])(min|old|low)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,8 @@ class _Folder:
         yield from map(self._offer.source, self._offer.smallest_first())
         yield from _readable(partial(_read, group) for group in self._groups)
         files = (*self._folder.glob("*[Rr]equirements*.txt"), *self._folder.glob("req*/*.txt"))
-        by_length = sorted(files, key=lambda path: (len(str(path)), path))
+        usual = (path for path in files if not _OLDEST.search(path.name))
+        by_length = sorted(usual, key=lambda path: (len(str(path)), path))
         yield from _readable(partial(self._file, path) for path in by_length)
 
     @cached_property

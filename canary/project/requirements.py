@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
-from packaging.utils import canonicalize_name
 from packaging.version import VERSION_PATTERN
 
 from canary.errors import UsageError
@@ -97,8 +96,11 @@ def exact_version(requirement: Requirement) -> str | None:
     return next((v for v in exact if re.fullmatch(VERSION_PATTERN, v, re.X | re.I)), None)
 
 
-def unpinned(line: str, names: Container[str]) -> str:
-    requirement = Requirement(line)
-    if canonicalize_name(requirement.name) in names and str(requirement.specifier).startswith("=="):
-        requirement.specifier = SpecifierSet()
-    return str(requirement)
+def is_pinned(requirement: Requirement) -> bool:
+    return str(requirement.specifier).startswith("==")
+
+
+def unpinned(requirement: Requirement) -> Requirement:
+    loose = Requirement(str(requirement))
+    loose.specifier = SpecifierSet()
+    return loose
