@@ -20,6 +20,7 @@ from canary.project.settings import Settings
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Request, Resolver
 from canary.resolve.uv import Uv
+from canary.words import without_credentials
 
 # Wheels ship these by accident; they are the project's and not the library's.
 NOT_THE_LIBRARY = frozenset({"test", "tests", "conftest", "doc", "docs", "examples", "setup"})
@@ -128,7 +129,8 @@ class Subjects:
             return Requirement(subject.name + extras)
         url = self.wheel(folder, python).as_uri() if folder else requirement.url or ""
         if not url.endswith(".whl"):
-            raise UsageError(f"the requirement {url} is neither a wheel nor a folder")
+            shown = without_credentials(url)
+            raise UsageError(f"the requirement {shown} needs a name. Write it as 'NAME @ URL'.")
         return Requirement(f"{url.rpartition('/')[2].partition('-')[0]}{extras} @ {url}")
 
     def wheel(self, folder: Path, python: Python, include: tuple[str, ...] = ()) -> Path:
@@ -154,10 +156,7 @@ class Subjects:
         inner = folder.relative_to(top)
         include = tuple((inner / pattern).as_posix() for pattern in include)
         snapshot.take(top, work / "source", include=include, skip=self._skip)
-        snapshot.drop_marks(work / "source" / inner)
-        if not any((folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
-            # An empty one selects setuptools, for which a setup.cfg is enough.
-            (work / "source" / inner / "pyproject.toml").touch()
+        snapshot.make_buildable(work / "source" / inner)
         build = partial(
             self._uv,
             *("build", "--wheel", "--no-sources", "--python", python.path),

@@ -127,11 +127,20 @@ def test_poetrys_notation_is_translated(tmp_path, entry, expected):
     assert list(map(str, poetry.requirements({"x": entry}, tmp_path))) == [expected]
 
 
-def test_a_mistake_in_the_test_requirements_is_named_without_its_password(app):
-    app.write({"requirements-test.txt": "get https://me:s3cret@example.invalid/x"})
+@pytest.mark.parametrize("verb", ["get ", ""])
+def test_a_mistake_in_the_test_requirements_is_named_without_its_password(app, verb):
+    app.write({"requirements-test.txt": f"{verb}https://me:s3cret@example.invalid/x.zip"})
 
-    with pytest.raises(UsageError, match=r"requirements-test.txt: 'get https://\*\*\*@"):
+    with pytest.raises(UsageError, match=r"https://\*\*\*@example.invalid/x.zip.* 'NAME @ URL'"):
         found(app)
+
+
+def test_an_application_of_poetrys_is_a_wrong_call_and_no_failed_build(app):
+    app.write(toml("[tool.poetry]\npackage-mode = false"))
+
+    result = app.run()
+
+    assert (result.code, "holds no package to build" in result.output) == (2, True)
 
 
 def test_compiled_test_requirements_do_not_hold_back_what_users_get(app, index):

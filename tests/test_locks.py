@@ -3,7 +3,6 @@ import subprocess
 import pytest
 import uv
 from support import packages
-from support.index import Index
 from support.library import BROKEN, GOOD, QUICKLY
 
 PROJECT = '[project]\nname = "app"\nversion = "1.0"\ndependencies = ["dep>=1"]\n'
@@ -115,12 +114,12 @@ def test_of_groups_that_conflict_a_uv_lock_gives_the_one_for_the_tests(app, inde
     assert app.run("pinned", *QUICKLY).versions() == ["2.0"]
 
 
-def test_a_uv_lock_for_another_index_gets_its_files_from_there(app, index, monkeypatch, request):
+def test_a_uv_lock_for_another_index_is_not_installed_from_this_one(app, index, monkeypatch):
     app.configure(more=PROJECT)
     run_uv(app, "lock")
-    strangers = Index()
-    request.addfinalizer(strangers.close)
-    strangers.add("dep", "1.0", BROKEN)
-    monkeypatch.setenv("UV_DEFAULT_INDEX", strangers.url)
+    monkeypatch.setenv("UV_DEFAULT_INDEX", f"{index.url}/strangers")
 
-    assert app.run("pinned", *QUICKLY).verdicts == ["passed"]
+    result = app.run("pinned", *QUICKLY)
+
+    assert (result.code, result.cells) == (3, [])
+    assert f"uv.lock is for the index {index.url}." in result.output

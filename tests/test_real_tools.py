@@ -8,10 +8,8 @@ from support.library import Library
 
 pytestmark = pytest.mark.real_index
 
+# Poetry itself needs no [build-system].
 POETRY = """
-    [build-system]
-    requires = ["poetry-core"]
-    build-backend = "poetry.core.masonry.api"
     [tool.poetry]
     name = "app"
     version = "1.0"

@@ -87,7 +87,7 @@ def _pins_everything(path: Path, project: Path) -> bool:
 
 def is_buildable(folder: Path) -> bool:
     pyproject = read_pyproject(folder)
-    return (
+    return table_at(pyproject, "tool", "poetry").get("package-mode", True) and (
         bool({"project", "build-system"} & pyproject.keys())
         or "poetry" in table_at(pyproject, "tool")
         or (folder / "setup.py").is_file()

@@ -13,7 +13,7 @@ import pathspec
 
 from canary.errors import UsageError
 from canary.project import git, workspace
-from canary.project.text import read_text
+from canary.project.text import read_pyproject, read_text, table_at
 
 _MAY_HOLD_KEYS = re.compile(r"(^|/)(\.envrc|\.env(\.(?!example|sample|template)[^/]+)?)$")
 # Left out even where git does not ignore them. A stale build/ would end up in the wheel.
@@ -23,6 +23,11 @@ _LEFT_OUT = re.compile(
     r"|^build/(lib|bdist|temp)\b"
 )
 _EGG_INFO = re.compile(r"((src|lib)/)?[^/]+\.egg-info/")
+_POETRY_BACKEND = """
+[build-system]
+requires = ["poetry-core"]
+build-backend = "poetry.core.masonry.api"
+"""
 
 
 @dataclass(frozen=True)
@@ -109,7 +114,7 @@ def take_with_workspace(
     """The copy for the tests, with what lies around a member: settings, conftest.py, helpers."""
     # Here an .egg-info would hide the wheel's metadata.
     own = _copy(source, target / "own", _names(source, include), skip)
-    drop_marks(own.folder)
+    _drop_marks(own.folder)
     around = workspace.around(source)
     if around.root == source:
         return own
@@ -117,7 +122,7 @@ def take_with_workspace(
     members = tuple(f"{member.relative_to(around.root).as_posix()}/" for member in inside)
     names = {name for name in _names(around.root) if not name.startswith(members)}
     shared = _copy(around.root, target / "shared", names, skip)
-    drop_marks(shared.folder)
+    _drop_marks(shared.folder)
     place = source.relative_to(around.root).as_posix()
     return replace(own, digest=f"{own.digest} {place} {shared.digest}", place=place, shared=shared)
 
@@ -128,9 +133,19 @@ def marked(folder: Path) -> list[Path]:
     return [path for path in paths if path.is_file() and path.read_bytes().startswith(BOM_UTF8)]
 
 
-def drop_marks(copy: Path) -> None:
+def _drop_marks(copy: Path) -> None:
     for path in marked(copy):
         path.write_bytes(path.read_bytes().removeprefix(BOM_UTF8))
+
+
+def make_buildable(copy: Path) -> None:
+    """Name the build backend where only the project's own tool would know it."""
+    _drop_marks(copy)
+    pyproject = read_pyproject(copy)
+    if "build-system" not in pyproject and not (copy / "setup.py").is_file():
+        # Even an empty file selects setuptools, for which a setup.cfg is enough.
+        with (copy / "pyproject.toml").open("a", encoding="utf-8") as file:
+            file.write(_POETRY_BACKEND if "poetry" in table_at(pyproject, "tool") else "")
 
 
 def withheld(source: Path, copy: Snapshot) -> list[str]:

@@ -27,6 +27,11 @@ ADDRESS_VARIABLES = (
 )
 
 
+def place(url: str) -> str:
+    """An index's address, without what may differ between two spellings of it."""
+    return re.sub(r"://[^/]*@", "://", url).rstrip("/")
+
+
 def _pypi() -> str:
     from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
 
@@ -52,12 +57,8 @@ class Indexes:
 
     def include(self, address: str) -> bool:
         """Whether resolving looks there. A default index of the user's stands in for PyPI."""
-
-        def place(url: str) -> str:
-            return re.sub(r"://[^/]*@", "://", url).rstrip("/")
-
-        asked = (place(entry["url"]) for entry in self.entries if not entry.get("explicit"))
-        return place(address) in asked or _is_pypi(address)
+        asked = (entry["url"] for entry in self.entries if not entry.get("explicit"))
+        return place(address) in map(place, (*asked, *self.find_links)) or _is_pypi(address)
 
     def uv_settings(self) -> dict[str, Any]:
         return {**self.connection, "index": self.entries, "find-links": self.find_links}

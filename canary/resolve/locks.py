@@ -15,6 +15,7 @@ from canary.errors import NotApplicable, Obstacle, UsageError
 from canary.project import poetry, workspace
 from canary.project.requirements import UNNAMED, exact_version, expanded, read_requirements
 from canary.project.text import read_pyproject, read_text, read_toml, table_at
+from canary.resolve.indexes import place
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import direct_url
 from canary.resolve.uv import Uv
@@ -48,12 +49,13 @@ def read(path: Path, project: Path, python: Python, wanted: Wanted, uv: Uv) -> L
     kind, extras = path.name.lower(), wanted.extras
     try:
         if kind == "uv.lock":
-            path = _export(path, project, wanted, uv)
+            exported = _export(path, project, wanted, uv)
+            return _from_pylock(read_toml(exported), path, exported.parent, python, extras, uv)
         if kind in ("poetry.lock", "pdm.lock"):
             document = _translated(path, python, wanted.declared, uv)
-            return _from_pylock(document, path.parent, python, extras, uv)
+            return _from_pylock(document, path, path.parent, python, extras, uv)
         if path.suffix.lower() == ".toml":
-            return _from_pylock(read_toml(path), path.parent, python, extras, uv)
+            return _from_pylock(read_toml(path), path, path.parent, python, extras, uv)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{path} is not a valid lock file ({error!r}). Lock again.") from None
     return Lock(None, _from_requirements(path, project, python, uv))
@@ -81,7 +83,9 @@ def _from_requirements(path: Path, project: Path, python: Python, uv: Uv) -> dic
         name = str(line.url) if line.name == UNNAMED else canonicalize_name(line.name)
         locked = Locked(version, line.url)
         if packages.setdefault(name, locked) != locked:
-            raise UsageError(f"lock: {path} pins {name} twice. Remove one line.")
+            raise UsageError(
+                f"lock: {path} pins {without_credentials(name)} twice. Remove one line."
+            )
     return packages
 
 
@@ -168,19 +172,22 @@ def _as_pylock(package: Entry) -> Entry:
 
 
 def _from_pylock(
-    document: dict[str, Any], base: Path, python: Python, extras: tuple[str, ...], uv: Uv
+    document: Entry, path: Path, base: Path, python: Python, extras: tuple[str, ...], uv: Uv
 ) -> Lock:
     groups = {*document.get("dependency-groups", ()), *document.get("default-groups", ())}
     chosen = {"extras": set(extras), "dependency_groups": groups}
+    # These serve only the packages that `sources` sends to them, so resolving finds nothing there.
+    explicit = {place(entry["url"]) for entry in uv.indexes.entries if entry.get("explicit")}
     packages: dict[str, Locked] = {}
     for entry in document["packages"]:
         marker = Marker(entry["marker"]) if entry.get("marker") else None
         if not any(python.selects(marker, extra, **chosen) for extra in ("", *extras)):
             continue
         url = direct_url(entry, base)
-        # Elsewhere, the same name and version may be a stranger's package.
-        if "index" in entry and not uv.indexes.include(entry["index"]):
+        if (index := place(entry.get("index", ""))) in explicit:
             url = _file_for(python, entry)
+        elif index.startswith("http"):
+            _check_index(path, index, uv)
         packages[canonicalize_name(entry["name"])] = Locked(entry.get("version"), url)
     return Lock(document.get("requires-python"), packages)
 
