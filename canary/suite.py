@@ -1,5 +1,6 @@
 """How a project runs its tests, as far as its own files tell."""
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from packaging.utils import canonicalize_name
 
 from canary.cell.imports import essential
 from canary.errors import Uninstallable
-from canary.project import collection, discovery
+from canary.project import collection, discovery, workspace
 from canary.project.project import is_buildable
 from canary.project.requirements import is_pinned, unpinned
 from canary.project.settings import Settings
@@ -78,11 +79,22 @@ def _what_users_get(subject: Subject, python: Python, resolver: Resolver) -> Cal
     return users_get
 
 
-def _settings_modules(automation: list[Task]) -> tuple[tuple[str, str], ...]:
+def _settings_modules(automation: list[Task]) -> dict[str, str]:
     """The variables that tell a framework where its settings are. Others may do anything."""
     pattern = re.compile(r"(\w+_SETTINGS(?:_MODULE)?)\s*=\s*(\S+)")
     lines = (line for task in reversed(automation) for line in task.variables)
-    return tuple({found[1]: found[2] for found in map(pattern.fullmatch, lines) if found}.items())
+    return {found[1]: found[2] for found in map(pattern.fullmatch, lines) if found}
+
+
+def _helpers(folder: Path, subject: Subject, users_get: Callable[[str], bool]) -> dict[str, str]:
+    """Private members only ever run from the checkout, and may read the files around them."""
+    homes = (
+        (member / "src" if (member / "src").is_dir() else member).relative_to(folder).as_posix()
+        for name, member in workspace.around(folder).libraries().items()
+        if name != subject.name and folder in member.parents
+        if workspace.is_private(member) and not users_get(name)
+    )
+    return {"PYTHONPATH": path} if (path := os.pathsep.join(homes)) else {}
 
 
 def _other_runner(automation: list[Task]) -> str | None:
@@ -108,10 +120,11 @@ def discover(
     # Compiled test requirements also pin what users get, whose versions the lane chooses.
     found = (unpinned(r) if is_pinned(r) and users_get(r.name) else r for r in declared)
     named = map(Requirement, (*settings.with_, *([] if settings.command else ["pytest"])))
+    variables = _settings_modules(automation) | _helpers(folder, subject, users_get)
     return Suite(
         requirements=tuple(r for r in (*found, *named) if python.selects(r.marker)),
         sources=tuple(source.label for source in sources),
         paths=() if settings.command else collection.arguments(copy, subject.top_level, automation),
-        variables=_settings_modules(automation),
+        variables=tuple(variables.items()),
         other_runner=_other_runner(automation),
     )

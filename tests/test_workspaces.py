@@ -93,7 +93,9 @@ def test_a_root_that_is_no_package_asks_for_a_member(root, member):
     assert "--subject DIR: packages/app, packages/core" in result.output
 
 
-def test_a_root_with_one_public_member_tests_that_one(root):
+def test_a_root_tests_its_one_public_member_and_leaves_private_ones_in_place(root):
+    reads_beside_itself = "from pathlib import Path\n(Path(__file__).parents[1] / 'data').stat()"
+    root.write({"packages/kit/kit/__init__.py": reads_beside_itself, "packages/kit/data": ""})
     root.write({"tests/test_all.py": "import core, kit\ndef check_it(): assert core.answer()"})
 
     result = root.run("fresh")

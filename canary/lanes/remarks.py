@@ -47,7 +47,7 @@ def hints(project: Project, setup: Setup, cell: CellReport) -> Iterator[str]:
     if setup.suite.other_runner and (cell.failures or cell.verdict is Verdict.NOTHING_RAN):
         yield (
             f"pytest ran, where the project has {setup.suite.other_runner}. "
-            "If the tests need that, give it as `command`."
+            "If the tests need that, give it as `command`, with its packages in `groups` or `with`."
         )
     root = workspace.around(project.folder).root
     if cell.verdict is Verdict.NOTHING_RAN and root != project.folder and (root / "tests").is_dir():
