@@ -26,7 +26,11 @@ Exit status: 0 green, 1 red, 2 wrong call or configuration, 3 inconclusive.
 """
 _SHELL = """\
 LANE is fresh unless you name another. --with NAME==VERSION overrides its choice.
-The environment is keyless, and is deleted when you leave it.
+The environment is keyless, and what you change in it is discarded.
+"""
+_CACHE = """\
+CANARY_CACHE_DIR moves it. After a run, what was used longest ago is cleared
+until it is within CANARY_CACHE_LIMIT (default: 10GB).
 """
 
 # Each option's value, or None for a switch, and its help.
@@ -53,6 +57,7 @@ _OPTIONS: dict[str, tuple[str | None, str]] = {
     "shards": ("N", "how many at most, up to 256 (default: one per 4 cells, up to 20)"),
     "list-pythons": (None, "only print the versions that the lanes need"),
     "source": ("git+URL@COMMIT", "where to install this tool from (default: where it came from)"),
+    "clear": (None, "delete all of it but the last green pins and what is in use"),
     "dry-run": (None, "only show what would be done"),
     "check-schedule": ("WORKFLOW", "only warn if this scheduled workflow has stopped"),
     "json": ("FILE", "write the report there"),
@@ -92,6 +97,7 @@ _COMMANDS = {
         "",
     ),
     "report": ("merge the shards' reports into one", "REPORT|DIR ... ", "json html junit", ""),
+    "cache": ("show what the cache holds, or clear it", "", "clear", _CACHE),
     "notify": ("keep one GitHub issue per cause", "REPORT ", "dry-run check-schedule", ""),
 }
 

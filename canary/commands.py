@@ -191,6 +191,20 @@ def _init(flags: Flags) -> int:
     return 0
 
 
+def _cache(flags: Flags) -> int:
+    from canary import cache
+
+    folder, limit = cache.location(), cache.limit()
+    if flags.get("clear"):
+        print(f"cleared {cache.in_words(cache.shrink(folder, 0))}")
+    found = list(cache.entries(folder))
+    sizes = {kind: sum(e.size for e in found if e.kind == kind) for kind in cache.KINDS}
+    print(folder)
+    for kind, size in {**sizes, "total": sum(sizes.values()), "limit": limit}.items():
+        print(f"{kind:<13}{cache.in_words(size):>9}")
+    return 0
+
+
 COMMANDS: dict[str, Callable[[Flags], int]] = {
     "run": _run,
     "blame": _blame,
@@ -200,4 +214,5 @@ COMMANDS: dict[str, Callable[[Flags], int]] = {
     "plan": _plan,
     "report": _report,
     "notify": _notify,
+    "cache": _cache,
 }

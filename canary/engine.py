@@ -9,14 +9,13 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from canary import scratch, siblings, suite
+from canary import cache, scratch, siblings, suite
 from canary.cell.cell import Cell, Setup
 from canary.cell.environments import Environments
 from canary.cell.runner import Runner
@@ -83,26 +82,29 @@ class Engine:
         self.search_width = min(self.jobs, 7)
         self.store = Store(project.folder)
         self.records = self.store.new_run()
-        self.processes = Processes()
+        self.processes = Processes(scratch.marker(folder))
         self.uv = Uv(indexes.discover(project.folder), self.processes, folder)
         self.resolver = Resolver(self.uv, parallel=2 * self.jobs)
         self._report = (project.folder / settings.json).resolve() if settings.json else None
         self.subjects = Subjects(self.uv, self.resolver, skip=self._report)
-        self.runner = Runner(Environments(self.uv, folder), self.processes, self.store, folder)
+        self._environments = Environments(self.uv, self.store, self.jobs)
+        self.runner = Runner(self._environments, self.processes, self.store, folder)
         self._slots = threading.Semaphore(self.jobs)
         self._queue = threading.Lock()
+        self._helpers = ThreadPoolExecutor(4)
         self._numbers = itertools.count(1)
+        self._releases: Once[Releases] = Once()
         self._pythons: Once[Python] = Once()
         self._snapshots: Once[snapshot.Snapshot] = Once()
         self._outcomes: Once[Outcome] = Once()
         self._finished: list[str] = []
         self._failed_probes: list[str] = []
 
-    @cached_property
+    @property
     def releases(self) -> "Releases":
         from canary.resolve.releases import Releases  # Slow to import, and `pinned` needs none.
 
-        return Releases(self.uv.indexes)
+        return self._releases.get(None, lambda: Releases(self.uv.indexes, self.processes))
 
     def python(self, request: str) -> Python:
         """The interpreter for a version, a specifier or a path."""
@@ -283,6 +285,15 @@ class Engine:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def meanwhile(self, work: Callable[[], object]) -> None:
+        """Start early on work that is done once. Whoever needs it gets its result or error."""
+        self._helpers.submit(work)
+
+    def close(self) -> None:
+        self.processes.stop()
+        self._helpers.shutdown(cancel_futures=True)
+        self._environments.close()
+
     def each(self, work: Callable[[S], T], items: Iterable[S]) -> list[T]:
         with self.workers() as pool:
             return list(pool.map(work, items))
@@ -290,5 +301,11 @@ class Engine:
 
 @contextlib.contextmanager
 def started(project: Project) -> Iterator[Engine]:
-    with scratch.scratch_folder() as folder:
-        yield Engine(project, folder)
+    limit, base = cache.limit(), scratch.base()
+    with scratch.folder_in(base) as folder, ThreadPoolExecutor(1) as cleaner:
+        cleaner.submit(scratch.clear_abandoned, base)
+        engine = Engine(project, folder)
+        with scratch.using(engine.records):
+            with contextlib.closing(engine):
+                yield engine
+            cache.shrink(engine.store.folder, limit)

@@ -5,14 +5,17 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 from canary import warden
 from canary.errors import Interrupted, Trouble
+
+T = TypeVar("T")
 
 
 def _new_marker() -> str:
@@ -31,7 +34,9 @@ def _kill_tree(process: subprocess.Popen[bytes]) -> None:
 
 
 class Processes:
-    def __init__(self) -> None:
+    def __init__(self, marker: str = "CANARY_RUN") -> None:
+        """`marker` is a variable that every process gets, so that a later run can find strays."""
+        self._marker = marker
         self._lock = threading.Lock()
         self._running: dict[subprocess.Popen[bytes], Callable[[], None]] = {}
         self._stopping = False
@@ -54,6 +59,25 @@ class Processes:
             timer.cancel()
             timer.join()
         self._stopping = False
+
+    def awaiting(self, work: Callable[[], T], seconds: float) -> T:
+        """Do work that nothing can interrupt, such as a request, but wait no longer than a stop."""
+        result: Future[T] = Future()
+
+        def do() -> None:
+            try:
+                result.set_result(work())
+            except Exception as error:
+                result.set_exception(error)
+
+        threading.Thread(target=do, daemon=True).start()
+        deadline = time.monotonic() + seconds
+        while not wait([result], 0.1).done:
+            if self._stopping:
+                raise Interrupted
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"it takes more than {seconds:g} s")
+        return result.result()
 
     def interact(
         self, command: Sequence[str], *, variables: Mapping[str, str], folder: Path
@@ -138,7 +162,7 @@ class Processes:
                 raise Interrupted
             process = subprocess.Popen(
                 command,
-                env=variables,
+                env={**variables, self._marker: "1"},
                 cwd=folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,

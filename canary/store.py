@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime as dt
+import errno
 import hashlib
 import os
 import shutil
@@ -12,11 +13,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-import platformdirs
 
+from canary import cache
 from canary.errors import UsageError
 from canary.files import write_atomically
 from canary.outcome import Outcome
+from canary.resolve.pythons import Python
 
 T = TypeVar("T")
 FORMAT = 1
@@ -53,8 +55,7 @@ def _load(path: Path, kind: type[T]) -> T | None:
 
 class Store:
     def __init__(self, project: Path) -> None:
-        default = platformdirs.user_cache_dir("compat-canary", appauthor=False)
-        self.folder = Path(os.environ.get("CANARY_CACHE_DIR") or default).resolve()
+        self.folder = cache.location()
         self._project = self.folder / "projects" / _short_hash(str(project))
 
     def new_run(self) -> Path:
@@ -65,6 +66,8 @@ class Store:
             runs.mkdir(parents=True, exist_ok=True)
             run = tempfile.mkdtemp(prefix=f"{dt.datetime.now(dt.UTC):%Y%m%d-%H%M%S}-", dir=runs)
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
             raise UsageError(
                 f"cannot write to the cache {self.folder}: {error.strerror}. "
                 "Set CANARY_CACHE_DIR to a folder that can be written."
@@ -78,7 +81,12 @@ class Store:
     def bytecode(self, interpreter: str) -> Path:
         folder = self.folder / "bytecode" / _short_hash(interpreter)
         folder.mkdir(parents=True, exist_ok=True)
+        cache.note_use(folder)
         return folder
+
+    def parking(self, python: Python) -> Path:
+        """Where this project's environments wait for its next run."""
+        return self._project / "environments" / _short_hash(repr(python))
 
     def recall(self, key: str, records: Path, *, failed_too: bool) -> Outcome | None:
         """A stored outcome, with its log copied into `records`."""
@@ -87,6 +95,8 @@ class Store:
             return None
         try:
             shutil.copyfile(self.folder / "results" / f"{key}.txt", records / "log.txt")
+            for suffix in ("json", "txt"):
+                os.utime(self.folder / "results" / f"{key}.{suffix}")
         except OSError:
             return None
         return replace(stored.outcome, folder=str(records), cached=True)

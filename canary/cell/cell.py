@@ -5,6 +5,7 @@ import hashlib
 import os
 import platform
 import re
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -54,12 +55,14 @@ class Setup:
         passwords = re.findall(r"://[^/\s:@]*:([^/\s]+)@", " ".join(self.variables.values()))
         return [*self.secrets.values(), *passwords]
 
-    @property
+    @functools.cached_property
     def variables(self) -> dict[str, str]:
         """What the tests get from outside the cell."""
         # A proxy on loopback would take a keyless cell anywhere.
         network = NETWORK if self.live else CERTIFICATES if self.settings.allow_hosts else ()
         named = ((n, os.environ.get(n) if v is None else v) for n, v in self.settings.env)
+        # The tool's own environment has programs, such as pytest, that are not the cell's.
+        tools = Path(sys.executable).parent if sys.prefix != sys.base_prefix else None
         return {
             # With the same hashes, a rerun meets sets and parameters in the same order.
             "PYTHONHASHSEED": "0",
@@ -68,6 +71,7 @@ class Setup:
             # Without it, AWS's SDKs ask the machine that they run on for its credentials.
             "AWS_EC2_METADATA_DISABLED": "true",
             **inherited((*SYSTEM, *network)),
+            "PATH": os.pathsep.join(p for p in os.get_exec_path() if Path(p) != tools),
             **dict(self.suite.variables),
             **{name: value for name, value in named if value is not None},
             **self.secrets,

@@ -1,12 +1,12 @@
 """Ways in which a cell's packages are not what pip would give a user, which no test would show."""
 
 from collections.abc import Iterator, Mapping
-from email.message import Message
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from canary.cell.cell import Setup
+from canary.cell.environment import Installed
 from canary.cell.imports import Import
 from canary.cell.reading import Scene
 from canary.outcome import SESSION, Failure
@@ -14,19 +14,19 @@ from canary.resolve.pythons import Python
 from canary.resolve.resolver import name_of
 
 
-def unsupported(metadata: Mapping[str, Message], python: Python) -> tuple[str, ...]:
+def unsupported(installed: Mapping[str, Installed], python: Python) -> tuple[str, ...]:
     """The packages that exclude this Python by an upper bound: uv disregards it, and pip obeys."""
-    return tuple(sorted(n for n in metadata if not python.meets(metadata[n]["Requires-Python"])))
+    return tuple(sorted(n for n in installed if not python.meets(installed[n].requires_python)))
 
 
-def _for_users(setup: Setup, metadata: Mapping[str, Message]) -> set[str]:
+def _for_users(setup: Setup, installed: Mapping[str, Installed]) -> set[str]:
     wanted = [(setup.subject.name, extra) for extra in ("", *setup.subject.extras)]
     for name, extra in wanted:
-        for line in metadata[name].get_all("Requires-Dist", ()) if name in metadata else ():
+        for line in installed[name].requires if name in installed else ():
             try:
                 needed = Requirement(line)
             except InvalidRequirement:
-                return set(metadata)  # Then there is no telling.
+                return set(installed)  # Then there is no telling.
             if setup.python.selects(needed.marker, extra):
                 parts = [(canonicalize_name(needed.name), e) for e in ("", *needed.extras)]
                 wanted.extend(part for part in parts if part not in wanted)
@@ -34,7 +34,7 @@ def _for_users(setup: Setup, metadata: Mapping[str, Message]) -> set[str]:
 
 
 def undeclared(
-    setup: Setup, scene: Scene, essential: Mapping[str, Import], metadata: Mapping[str, Message]
+    setup: Setup, scene: Scene, essential: Mapping[str, Import], installed: Mapping[str, Installed]
 ) -> Iterator[Failure]:
     """The subject's imports that work only because the tests' requirements are installed."""
     # A plugin may count on pytest, and a package on its own extras.
@@ -46,7 +46,7 @@ def undeclared(
         if (
             owners
             and not excused.intersection(owners)
-            and not _for_users(setup, metadata).intersection(owners)
+            and not _for_users(setup, installed).intersection(owners)
         ):
             error = f"users cannot import {module}: only the tests' requirements bring {owners[0]}"
             yield scene.failure(

@@ -30,7 +30,7 @@ class Scene:
     subject: str
     installed: Mapping[str, str]
     # Each package's top-level entries in site-packages.
-    entries: Mapping[str, set[str]]
+    entries: Mapping[str, frozenset[str]]
     # Where the subject's entries lie in the project.
     sources: Mapping[str, str]
     # The upstreams' and the subject's import names, with their packages.

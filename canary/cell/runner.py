@@ -1,9 +1,9 @@
 """Running one cell."""
 
 import contextlib
+import errno
 import os
 import shutil
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,8 +12,10 @@ from pathlib import Path
 from canary import scratch
 from canary.cell import installed, layout, log, reading
 from canary.cell.cell import Cell, Setup
-from canary.cell.environments import Environment, Environments
+from canary.cell.environment import Environment
+from canary.cell.environments import Environments
 from canary.cell.masking import Mask
+from canary.errors import Trouble
 from canary.once import Once
 from canary.outcome import Outcome
 from canary.process import Processes
@@ -46,15 +48,12 @@ def _pytest(setup: Setup, environment: Environment, project: Path, more: list[st
 def _variables(setup: Setup, environment: Environment, folder: Path) -> dict[str, str]:
     given = setup.variables
     home, temporary = str(folder / "home"), str(folder / "tmp")
-    # The tool's own environment has programs, such as pytest, that are not the cell's.
-    tools = Path(sys.executable).parent if sys.prefix != sys.base_prefix else None
-    path = [p for p in given.get("PATH", os.defpath).split(os.pathsep) if Path(p) != tools]
     variables = {
         **dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), home),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP", "XDG_RUNTIME_DIR"), temporary),
         **given,
         "VIRTUAL_ENV": str(environment.folder),
-        "PATH": os.pathsep.join([str(environment.programs), *path]),
+        "PATH": os.pathsep.join([str(environment.programs), given.get("PATH", os.defpath)]),
         # This takes the probe into interpreters other than the cell's.
         "PYTHONPATH": os.pathsep.join(
             filter(None, [str(folder / "probe"), given.get("PYTHONPATH")])
@@ -64,6 +63,12 @@ def _variables(setup: Setup, environment: Environment, folder: Path) -> dict[str
         # Left alone, `uv run` would put the locked versions back.
         variables.update(UV_NO_SYNC="1", UV_PROJECT_ENVIRONMENT=str(environment.folder))
     return variables
+
+
+def _has_filled_up(folder: Path, outcome: Outcome) -> bool:
+    """A test that met a full disk has often freed some of it since."""
+    is_named = any(os.strerror(errno.ENOSPC) in failure.error for failure in outcome.failures)
+    return shutil.disk_usage(folder).free < (2**30 if is_named else 2**20)
 
 
 class Runner:
@@ -82,10 +87,13 @@ class Runner:
 
     @contextlib.contextmanager
     def _opened(self, cell: Cell) -> Iterator[tuple[Environment, reading.Scene]]:
-        folder = scratch.new_folder(self._folder, "")
+        folder = scratch.new_folder(self._folder)
+        setup = cell.setup
+        # No code that a keyless cell could have touched meets a key, and no key is left behind.
+        holding = self._environments.holding(setup.python, cell.resolution, private=setup.live)
         try:
-            with self._environments.holding(cell.setup.python, cell.resolution) as environment:
-                scene = self._prepare(cell.setup, environment, folder)
+            with holding as environment:
+                scene = self._prepare(setup, environment, folder)
                 self._install_probe(cell, scene)
                 yield environment, scene
         finally:
@@ -95,15 +103,16 @@ class Runner:
         """Run `cell`, and leave its log in `records`."""
         started = time.monotonic()
         with self._opened(cell) as (environment, scene):
-            metadata, essential = environment.metadata(), self._layout(cell.setup).essential_imports
+            packages = dict(environment.installed)
+            essential = self._layout(cell.setup).essential_imports
             outcome = self._run(cell.setup, environment, scene, records / "log.txt")
         return replace(
             outcome,
             failures=(
                 *outcome.failures,
-                *installed.undeclared(cell.setup, scene, essential, metadata),
+                *installed.undeclared(cell.setup, scene, essential, packages),
             ),
-            unsupported=installed.unsupported(metadata, cell.setup.python),
+            unsupported=installed.unsupported(packages, cell.setup.python),
             seconds=round(time.monotonic() - started, 2),
             folder=str(records),
         )
@@ -130,7 +139,7 @@ class Runner:
             timeout=setup.settings.timeout,
             read=lambda output: log.write(output, log_file, scene.mask),
         )
-        return reading.read(
+        outcome = reading.read(
             scene,
             scene.cell / "events",
             is_pytest=not setup.settings.command,
@@ -139,6 +148,9 @@ class Runner:
             log=log.ending(log_file),
             installed_now=environment.versions(),
         )
+        if not outcome.passed and _has_filled_up(scene.cell, outcome):
+            raise Trouble(f"the disk that holds {scene.cell.parents[1]} is full")
+        return outcome
 
     def _layout(self, setup: Setup) -> layout.Layout:
         key = (setup.project.folder, setup.subject.digest)
@@ -152,7 +164,6 @@ class Runner:
         (folder / "tmp").mkdir(mode=0o711)
         (folder / "events").touch(mode=0o600)
         versions = environment.versions()
-        files = {name: environment.files(name) for name in versions}
         return reading.Scene(
             cell=folder,
             project=project,
@@ -160,10 +171,12 @@ class Runner:
             site=environment.site,
             subject=subject.name,
             installed=versions,
-            entries={name: {file.partition("/")[0] for file in files[name]} for name in files},
+            entries={name: package.entries for name, package in environment.installed.items()},
             sources=planned.sources,
             watched={
-                root: name for name in setup.watched for root in import_roots(files.get(name, ()))
+                root: name
+                for name in setup.watched
+                for root in import_roots(environment.files(name))
             },
             mask=Mask(setup.hidden),
         )

@@ -10,16 +10,14 @@ from canary.lanes import era, holdback, known
 from canary.lanes.baseline import Control, baseline, remember_green
 from canary.lanes.examination import Examination, cell_report, settle
 from canary.lanes.plan import Choice
-from canary.lanes.ranged import fresh_choice
+from canary.lanes.ranged import FOLLOWING_FRESH, fresh_choice
 from canary.once import Once
 from canary.outcome import Status
 from canary.report import CellReport, Light, Verdict
 
-_COMPARED_WITH_FRESH = ("latest", "lowest", "matrix")
-
 
 def _follows_fresh(choice: Choice) -> bool:
-    return (choice.lane in _COMPARED_WITH_FRESH or choice.is_chosen) and not choice.good
+    return (choice.lane in FOLLOWING_FRESH or choice.is_chosen) and not choice.good
 
 
 def _steadied(engine: Engine, control: Control) -> Control:
@@ -59,7 +57,8 @@ class Examiner:
             self._baseline(choice)
         with contextlib.suppress(Obstacle):
             if _follows_fresh(choice):
-                self.examine(fresh_choice(choice.setup))
+                # Remembered, so that the next run's two controls are mostly one cell.
+                self._remember(self.examine(fresh_choice(choice.setup)))
 
     def examine(self, choice: Choice) -> Examination:
         return self._examinations.get(choice, lambda: self._examine(choice))
@@ -96,7 +95,7 @@ class Examiner:
                 return Control(label, self._engine.attempt(choice.setup, request))
             except Uninstallable as error:
                 raise Trouble(f"{label} cannot be installed: {error}") from None
-        lane = "fresh" if choice.lane in _COMPARED_WITH_FRESH else choice.lane
+        lane = "fresh" if choice.lane in FOLLOWING_FRESH else choice.lane
         return self._baselines.get(
             (lane, choice.setup), lambda: baseline(self._engine, lane, choice.setup)
         )
@@ -122,18 +121,17 @@ class Examiner:
     def report(self, choice: Choice) -> CellReport:
         examination = self.examine(choice)
         shortfalls = list(holdback.shortfalls(self._engine, choice, examination.trial))
-        cell = cell_report(
-            replace(
-                examination,
-                notes=(*examination.notes, *(text for asked, text in shortfalls if not asked)),
-                problems=(*examination.problems, *(text for asked, text in shortfalls if asked)),
-            )
+        examination = replace(
+            examination,
+            notes=(*examination.notes, *(text for asked, text in shortfalls if not asked)),
+            problems=(*examination.problems, *(text for asked, text in shortfalls if asked)),
         )
+        return self._remember(examination)
+
+    def _remember(self, examination: Examination) -> CellReport:
+        cell = cell_report(examination)
+        is_clean = cell.status is Light.GREEN and cell.verdict is not Verdict.KNOWN
         # Moving the control past a new deprecation would stop it from being listed.
-        if (
-            cell.status is Light.GREEN
-            and cell.verdict is not Verdict.KNOWN
-            and not cell.deprecations
-        ):
-            remember_green(self._engine, choice, examination.trial)
+        if is_clean and not cell.deprecations:
+            remember_green(self._engine, examination.choice, examination.trial)
         return cell

@@ -59,6 +59,9 @@ def _present_upstreams(engine: Engine, setup: Setup) -> tuple[str, ...]:
 def set_up(engine: Engine, lane: str, python_request: str | None) -> Setup:
     settings = engine.project.configuration.settings(lane)
     source = engine.project.subject(settings)
+    if lane in ranged.FOLLOWING_FRESH:
+        engine.meanwhile(lambda: [engine.releases.of(name_of(n)) for n in settings.upstream])
+        engine.meanwhile(lambda: engine.releases)
     try:
         subject, python = engine.subject(source, python_request, settings)
     except Conflict:
@@ -71,6 +74,8 @@ def set_up(engine: Engine, lane: str, python_request: str | None) -> Setup:
 
 
 def plan(engine: Engine, lane: str, setup: Setup) -> Plan:
+    if lane in ranged.FOLLOWING_FRESH:
+        engine.meanwhile(lambda: engine.resolve(setup, ranged.fresh_choice(setup).request))
     present = _present_upstreams(engine, setup)
     planned = _LANES[lane](engine, replace(setup, upstreams=present))
     for name in (name for name in setup.upstreams if name not in present):

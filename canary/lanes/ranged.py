@@ -22,6 +22,9 @@ from canary.words import listed
 if TYPE_CHECKING:
     from canary.resolve.releases import Release
 
+# The lanes that list releases, and whose control is `fresh`.
+FOLLOWING_FRESH = ("latest", "lowest", "matrix")
+
 
 def fresh_choice(setup: Setup, lane: str = "fresh") -> Choice:
     return Choice(lane, setup, Request(as_of=setup.settings.as_of), as_users=True)

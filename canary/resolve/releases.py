@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
@@ -23,9 +24,13 @@ from requests.adapters import HTTPAdapter, Retry
 from canary import __version__
 from canary.errors import Trouble
 from canary.once import Once
+from canary.process import Processes
 from canary.resolve.indexes import Indexes
 from canary.resolve.pythons import Python
 from canary.words import without_credentials
+
+# Seconds for one answer in all: one that only trickles is never silent for long enough.
+PATIENCE = 300
 
 
 class File(msgspec.Struct, frozen=True, rename="kebab"):
@@ -106,8 +111,9 @@ def _located(files: Iterable[File], page: str) -> list[File]:
 
 
 class Releases:
-    def __init__(self, indexes: Indexes) -> None:
+    def __init__(self, indexes: Indexes, processes: Processes | None = None) -> None:
         self._indexes = indexes
+        self._processes = processes or Processes()
         self._listed: Once[dict[Version, list[File]]] = Once()
         self._session = requests.Session()
         self._session.headers["User-Agent"] = f"compat-canary/{__version__}"
@@ -188,14 +194,17 @@ class Releases:
             raise Trouble(without_credentials(message)) from None
 
     def _get(self, url: str, index: dict[str, Any], *, stream: bool = False) -> requests.Response:
-        return self._session.get(
+        silence = float(os.environ.get("UV_HTTP_TIMEOUT", "30"))
+        get = partial(
+            self._session.get,
             url,
             stream=stream,
             auth=_credentials(index),
-            timeout=float(os.environ.get("UV_HTTP_TIMEOUT", "30")),
+            timeout=silence,
             verify=self._trusted(url),
             cert=os.environ.get("SSL_CLIENT_CERT"),
         )
+        return self._processes.awaiting(get, PATIENCE)
 
     def _trusted(self, url: str) -> bool | str:
         address = urlsplit(url)

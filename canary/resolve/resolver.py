@@ -1,21 +1,23 @@
 """Turning a request for versions into exact pins."""
 
+import contextlib
 import datetime as dt
 import json
 import threading
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import tomlkit
+import tomli_w
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from canary.errors import Conflict, Uninstallable
 from canary.once import Once
+from canary.resolve.freshness import LOGGED, Freshness
 from canary.resolve.pythons import Python
 from canary.resolve.uv import Uv
 from canary.words import without_credentials
@@ -121,6 +123,7 @@ class Resolver:
         self._uv = uv
         self._slots = threading.Semaphore(parallel)
         self._solved: Once[Resolution] = Once()
+        self._freshness = Freshness()
 
     def resolve(
         self, python: Python, subject: str, tests: tuple[str, ...], request: Request
@@ -128,10 +131,14 @@ class Resolver:
         """Resolve the subject as a user would, then fit the tests' requirements around it."""
         if request.at_once:
             return self.solve(python, (subject, *tests), request)
+        both, together = (subject, *tests), None
+        # Mostly the tests' requirements change nothing, and this one visit to the index is enough.
+        if not request.lowest:
+            with contextlib.suppress(Uninstallable):
+                together = self.solve(python, both, request)
         alone = self.solve(python, (subject,), request)
-        if not tests:
-            return replace(alone, for_users=alone.versions)
-        both = (subject, *tests)
+        if not tests or (together and set(alone.packages) <= set(together.packages)):
+            return replace(together or alone, for_users=alone.versions)
         kept = replace(request, lowest=False, prefer=(*request.prefer, *alone.pins))
         try:
             try:
@@ -161,8 +168,9 @@ class Resolver:
         source.write_text("\n".join((*requirements, *request.direct)), encoding="utf-8")
         # uv prefers the versions that its output file already holds.
         preferred = [{"name": n, "version": v} for n, v in dict(request.prefer).items()]
-        previous = {"lock-version": "1.0", "created-by": "compat-canary", "packages": preferred}
-        lock.write_text(tomlkit.dumps(previous), encoding="utf-8")
+        previous = tomli_w.dumps(
+            {"lock-version": "1.0", "created-by": "canary", "packages": preferred}
+        )
 
         first = name_of(requirements[0])
         overrides: list[object] = list(request.overrides)
@@ -177,14 +185,24 @@ class Resolver:
         if request.as_of:
             options.append(f"--exclude-newer={request.as_of.isoformat()}")
             options += [f"--exclude-newer-package={name}=false" for name in request.undated]
-        with self._slots:
-            self._uv(
-                *("pip", "compile", source, "--output-file", lock, "--python", python.path),
-                *("--no-sources", *options),
-                settings={
-                    "override-dependencies": overrides,
-                    "constraint-dependencies": request.constraints,
-                },
-            )
-        entries = tomllib.loads(lock.read_text(encoding="utf-8")).get("packages", ())
-        return Resolution(tuple(_package(entry, folder) for entry in entries), lock)
+        packages: list[Package] = []
+
+        def attempt(more: Sequence[str], log: list[str]) -> bool:
+            lock.write_text(previous, encoding="utf-8")
+            with self._slots:
+                self._uv(
+                    *("pip", "compile", source, "--output-file", lock, "--python", python.path),
+                    *("--no-sources", *options, *more),
+                    settings={
+                        "override-dependencies": overrides,
+                        "constraint-dependencies": request.constraints,
+                    },
+                    variables={"RUST_LOG": LOGGED},
+                    log=log,
+                )
+            entries = tomllib.loads(lock.read_text(encoding="utf-8")).get("packages", ())
+            packages[:] = (_package(entry, folder) for entry in entries)
+            return all(not p.url or p.url.startswith("file:") for p in packages)
+
+        self._freshness.resolve(attempt)
+        return Resolution(tuple(packages), lock)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import tomlkit
+import tomli_w
 import uv
 from packaging.utils import canonicalize_name
 
@@ -32,6 +32,7 @@ _VARIABLES = (
     *("PKG_CONFIG_PATH", "CMAKE_*", "CARGO_HOME", "RUSTUP_*", "SDKROOT", "MACOSX_*"),
     *("SOURCE_DATE_EPOCH", "*_PRETEND_VERSION*", "PDM_BUILD_SCM_VERSION"),
 )
+_LOG_LINE = re.compile(r"(?m)^(?:TRACE|DEBUG|INFO|WARN) .*\n")
 _OUTSIDE_TROUBLE = re.compile(
     r"Failed to fetch|Request failed after|HTTP status (server|client) error|error sending request"
     r"|could not be queried|returned a 403|Received some unexpected|Git operation failed"
@@ -100,10 +101,14 @@ class Uv:
         *arguments: str | Path,
         settings: Mapping[str, Any] | None = None,
         variables: Mapping[str, str] | None = None,
+        log: list[str] | None = None,
     ) -> str:
-        """Run uv with the user's indexes and `settings` as its only configuration."""
+        """Run uv with the user's indexes and `settings` as its only configuration.
+
+        What RUST_LOG makes it print goes to `log`, and not to the result.
+        """
         folder = self.new_folder()
-        document = tomlkit.dumps({**self.indexes.uv_settings(), **(settings or {})})
+        document = tomli_w.dumps({**self.indexes.uv_settings(), **(settings or {})})
         (folder / "uv.toml").write_text(document, encoding="utf-8")
         options = ["--config-file", "uv.toml", "--no-python-downloads", "--color", "never"]
         status, printed = self._processes.capture(
@@ -112,7 +117,11 @@ class Uv:
             folder=folder,
             timeout=_TIMEOUT,
         )
-        output = without_credentials(printed.decode(errors="replace"))
+        output = printed.decode(errors="replace")
+        if log is not None:
+            log += _LOG_LINE.findall(output)
+            output = _LOG_LINE.sub("", output)
+        output = without_credentials(output)
         for password in self._passwords:
             output = output.replace(password, "***")
         if status is None:

@@ -1,6 +1,7 @@
 """A package index on loopback that speaks the simple API, as JSON or as HTML."""
 
 import base64
+import contextlib
 import hashlib
 import html
 import http.server
@@ -17,14 +18,18 @@ class Index:
         self.files = {}
         self.as_html = False
         self.login = None
-        # A status, or nonsense as bytes, to answer with for the paths that hold a key.
+        # For the paths that hold a key: a status, nonsense as bytes, "stall" or "trickle".
         self.faults = {}
+        self.headers = {}
+        self.asked = []
+        self.stalling, self._closed = threading.Event(), threading.Event()
         self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.index = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/simple"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def close(self):
+        self._closed.set()
         self._server.shutdown()
         self._server.server_close()
 
@@ -92,10 +97,17 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         name = self.path.removeprefix("/simple/").strip("/")
         fault = next((fault for key, fault in index.faults.items() if key in self.path), None)
         expected = index.login and f"Basic {base64.b64encode(index.login.encode()).decode()}"
+        index.asked.append(self.path)
         if expected and self.headers["Authorization"] != expected:
             self._answer(401)
         elif isinstance(fault, int):
             self._answer(fault)
+        elif isinstance(fault, str):
+            index.stalling.set()
+            with contextlib.suppress(OSError):
+                self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n")
+                while not index._closed.wait(0.02):
+                    self.wfile.write(b" " * (fault == "trickle"))
         elif fault:
             self._answer(200, "application/vnd.pypi.simple.v1+json", fault)
         elif self.path in index.files:
@@ -111,6 +123,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(content)))
+        for header in self.server.index.headers.items():
+            self.send_header(*header)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(content)

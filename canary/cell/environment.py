@@ -1,0 +1,165 @@
+"""A virtual environment that holds exactly a cell's pins.
+
+Files are copied from uv's cache, never linked, so a test that edits site-packages reaches neither
+the cache nor another cell. Copying is slow, so a cell takes over an earlier cell's environment: it
+keeps the packages that it wants and that are provably untouched, and deletes every other file.
+"""
+
+import contextlib
+import csv
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from email.parser import BytesHeaderParser
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from canary.resolve.pythons import Python
+from canary.resolve.resolver import Package, Resolution
+from canary.resolve.uv import Uv
+
+# By path inside the environment.
+Stamps = dict[str, int]
+
+
+def _stamp(status: os.stat_result) -> int:
+    """Enough of a file to notice a change. No program can set a ctime back."""
+    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def _scan(top: Path) -> tuple[Stamps, list[str]]:
+    """The files and the folders below `top`. A folder comes before those in it."""
+    files, folders = {}, [""]
+    for folder in folders:
+        with os.scandir(f"{top}{os.sep}{folder}") as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{folder}{entry.name}{os.sep}")
+                else:
+                    files[folder + entry.name] = _stamp(entry.stat(follow_symlinks=False))
+    return files, folders
+
+
+def _folders_of(files: Iterable[str]) -> set[str]:
+    found, level = {""}, set(files)
+    while level := {path[: path.rfind(os.sep, 0, -1) + 1] for path in level} - found:
+        found |= level
+    return found
+
+
+@dataclass(frozen=True)
+class Installed:
+    package: Package
+    files: Stamps
+    size: int
+    # Its top-level entries in site-packages.
+    entries: frozenset[str]
+    requires_python: str | None
+    requires: tuple[str, ...]
+
+
+@dataclass
+class Inventory:
+    """What was put into an environment."""
+
+    python: Python
+    folder: str
+    site: str
+    skeleton: Stamps
+    installed: dict[str, Installed] = field(default_factory=dict)
+
+
+def create(python: Python, folder: Path, uv: Uv) -> Inventory:
+    uv("venv", "--quiet", "--no-project", "--allow-existing", "--python", python.path, folder)
+    files, folders = _scan(folder)
+    site = next(path for path in folders if Path(path).name == "site-packages")
+    return Inventory(python, str(folder), site, files)
+
+
+class Environment:
+    def __init__(self, inventory: Inventory, uv: Uv) -> None:
+        self.inventory = inventory
+        self.installed = inventory.installed
+        self.folder = Path(inventory.folder)
+        self.site = self.folder / inventory.site
+        self.programs = self.folder / ("Scripts" if os.name == "nt" else "bin")
+        self.interpreter = self.programs / ("python.exe" if os.name == "nt" else "python")
+        self._uv = uv
+
+    def versions(self) -> dict[str, str]:
+        """What is installed right now."""
+        return {name: version for name, version, _ in self._dist_infos()}
+
+    def files(self, name: str) -> list[str]:
+        """A package's files as they were installed, relative to site-packages."""
+        return self._in_site(self.installed[name].files if name in self.installed else ())
+
+    def share_of(self, wanted: frozenset[Package]) -> float:
+        """How much of what it holds is wanted, by size."""
+        sizes = {entry.package: entry.size for entry in self.installed.values()}
+        return sum(sizes.get(package, 0) for package in wanted) / (sum(sizes.values()) or 1)
+
+    def keep_only(self, wanted: frozenset[Package]) -> bool:
+        """Delete all but the untouched files of wanted packages. False if it is past repair."""
+        now, folders = _scan(self.folder)
+        if not self.inventory.skeleton.items() <= now.items():
+            return False
+        claims = Counter(path for entry in self.installed.values() for path in entry.files)
+        contested = {path for path, count in claims.items() if count > 1}
+        kept = set(self.inventory.skeleton)
+        for name, entry in list(self.installed.items()):
+            is_intact = entry.files.items() <= now.items() and contested.isdisjoint(entry.files)
+            if entry.package in wanted and entry.files and is_intact:
+                kept.update(entry.files)
+            else:
+                del self.installed[name]
+        for path in now.keys() - kept:
+            (self.folder / path).unlink()
+        # An empty folder would be importable.
+        needed = _folders_of(kept) | {self.inventory.site}
+        for path in reversed(folders):
+            if path not in needed:
+                (self.folder / path).rmdir()
+        return True
+
+    def install(self, resolution: Resolution) -> None:
+        missing = {p.name: p for p in resolution.packages if p.name not in self.installed}
+        if not missing:
+            return
+        self._uv(
+            *("pip", "sync", "--quiet", "--link-mode", "copy"),
+            *("--python", self.interpreter, resolution.file),
+        )
+        for name, _, folder in self._dist_infos():
+            if name in missing:
+                self.installed[name] = self._describe(missing[name], folder)
+
+    def _describe(self, package: Package, dist_info: Path) -> Installed:
+        files, size, top = {}, 0, f"{self.folder}{os.sep}"
+        with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
+            for row in filter(None, csv.reader(record)):
+                path = os.path.normpath(self.inventory.site + row[0])
+                with contextlib.suppress(FileNotFoundError):
+                    status = os.lstat(top + path)
+                    files[path], size = _stamp(status), size + status.st_size
+        metadata = (dist_info / "METADATA").read_bytes().partition(b"\n\n")[0]
+        headers = BytesHeaderParser().parsebytes(metadata)
+        return Installed(
+            package,
+            files,
+            size,
+            frozenset(file.partition("/")[0] for file in self._in_site(files)),
+            headers["Requires-Python"] and str(headers["Requires-Python"]),
+            tuple(map(str, headers.get_all("Requires-Dist", ()))),
+        )
+
+    def _in_site(self, paths: Iterable[str]) -> list[str]:
+        site = self.inventory.site
+        return [path[len(site) :].replace(os.sep, "/") for path in paths if path.startswith(site)]
+
+    def _dist_infos(self) -> Iterator[tuple[str, str, Path]]:
+        for path in self.site.glob("*.dist-info"):
+            name, _, version = path.stem.rpartition("-")
+            yield canonicalize_name(name), version, path
