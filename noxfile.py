@@ -17,8 +17,8 @@ add_sessions(project="tests/pixelagent", release=".")
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 
 
-def install(session: nox.Session, group: str) -> None:
-    session.install("--editable", ".", *nox.project.dependency_groups(PYPROJECT, group))
+def install(session: nox.Session, *groups: str) -> None:
+    session.install("--editable", ".", *nox.project.dependency_groups(PYPROJECT, *groups))
 
 
 @nox.session(venv_backend="uv")
@@ -31,7 +31,7 @@ def tests(session: nox.Session) -> None:
 @nox.session(venv_backend="uv", default=False)
 def real(session: nox.Session) -> None:
     """Run the tests that need the index, Python 3.8, Chromium or actionlint."""
-    install(session, "test")
+    install(session, "test", "browser")
     session.run("pytest", "--numprocesses=auto", "-m", "real_index or browser", *session.posargs)
 
 
@@ -49,6 +49,20 @@ def lint(session: nox.Session) -> None:
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+
+
+@nox.session(venv_backend="uv", default=False)
+def bench(session: nox.Session) -> None:
+    """Time the tool against hand-written set-ups. Arguments name the scenarios to run."""
+    session.install(".")
+    session.run("python", "benchmarks/against_peers.py", *session.posargs)
+
+
+@nox.session(venv_backend="uv", default=False)
+def scale(session: nox.Session) -> None:
+    """Measure time and memory on inputs of ten times the usual size."""
+    install(session, "test")
+    session.run("pytest", "--quiet", "--capture=no", "tests/scale.py", *session.posargs)
 
 
 @nox.session(name="workflows", venv_backend="none", default=False)

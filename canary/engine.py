@@ -97,6 +97,7 @@ class Engine:
         self._pythons: Once[Python] = Once()
         self._snapshots: Once[snapshot.Snapshot] = Once()
         self._outcomes: Once[Outcome] = Once()
+        self._by_results: dict[int, Outcome] = {}
         self._finished: list[str] = []
         self._failed_probes: list[str] = []
 
@@ -257,6 +258,7 @@ class Engine:
                 self._finished.append(cell.key)
         except OSError as error:
             raise Trouble(f"this machine could not run the cell: {error}") from error
+        outcome = self._sharing_results(outcome)
         if is_stored and resumable and not outcome.passed:
             self._failed_probes.append(cell.key)
         if is_stored and not outcome.cached and (outcome.passed or resumable):
@@ -264,6 +266,13 @@ class Engine:
         elif not outcome.passed and not resumable:
             self.store.forget(cell.key)
         return outcome
+
+    def _sharing_results(self, outcome: Outcome) -> Outcome:
+        """Most cells have the same results, which a large matrix should not hold 200 times."""
+        key = (outcome.collected, tuple(outcome.tests.items()))
+        first = self._by_results.setdefault(hash(key), outcome)
+        is_same = (first.collected, first.tests) == (outcome.collected, outcome.tests)
+        return replace(outcome, collected=first.collected, tests=first.tests) if is_same else outcome
 
     @contextlib.contextmanager
     def _occupying(self, slots: int) -> Iterator[None]:

@@ -28,11 +28,14 @@ def pins_of(trial: Trial) -> dict[str, str]:
     return {p.name: version_of(p) for p in trial.cell.resolution.packages if p.name != subject}
 
 
+def _named(text: str, installed: Iterable[str]) -> tuple[str, ...]:
+    words = {word.replace("_", "-") for word in re.findall(r"\w+", text.lower())}
+    return tuple(name for name in installed if name in words)
+
+
 def _suspects(failure: Failure, installed: Iterable[str]) -> tuple[str, ...]:
     """The packages that the error names, then the innermost of its traceback."""
-    words = {word.replace("_", "-") for word in re.findall(r"\w+", failure.error.lower())}
-    named = (name for name in installed if name in words)
-    return tuple(dict.fromkeys([*named, *failure.packages[:3]]))
+    return tuple(dict.fromkeys([*_named(failure.error, installed), *failure.packages[:3]]))
 
 
 def _gist(failure: Failure) -> str:
@@ -68,7 +71,9 @@ class Answers:
             return None
         probe = Probe(pins)
         if isinstance(answer, Failure):
-            probe = Probe(pins, _gist(answer), _suspects(answer, pins))
+            place = f"{answer.test} {answer.where}"
+            hunches = _named(f"{place} {place.replace('_', ' ')}", pins)
+            probe = Probe(pins, _gist(answer), _suspects(answer, pins), hunches)
         self.has_wavered |= self.history.get(key, probe).passed != probe.passed
         self._trials[key], self.history[key] = trial, probe
         return probe

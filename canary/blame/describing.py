@@ -4,20 +4,21 @@ import contextlib
 import os
 import re
 import shlex
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
 
 from canary.blame.lab import Laboratory, Span
+from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import Obstacle, Uninstallable
 from canary.lanes.ranged import fresh_choice
+from canary.lanes.requests import pinning
 from canary.outcome import COMMAND, SESSION
 from canary.project.settings import Settings
 from canary.report import Cause, Change
-from canary.resolve.resolver import exactly
+from canary.resolve.resolver import Resolution
 from canary.search.culprits import Culprit, Move
 from canary.search.narrowing import narrow
 from canary.search.releases import Boundary
@@ -61,13 +62,24 @@ def _later(engine: Engine, lab: Laboratory, span: Span, found: Boundary) -> tupl
     return None, versions[last] if newest_fails else standing
 
 
-def _reproduction(engine: Engine, lab: Laboratory, lane: str, pins: Mapping[str, str]) -> str:
-    """A command that works on any machine: it names only what differs from a fresh install."""
+def _telling_pins(engine: Engine, setup: Setup, wanted: Resolution) -> list[str]:
+    """What has to be said to get `wanted` in place of a fresh install."""
+    fresh = fresh_choice(setup).request
+    differing = [p for p in wanted.packages if p.name != setup.subject.name]
+    with contextlib.suppress(Uninstallable):
+        usual = engine.resolve(setup, fresh)
+        differing = [p for p in differing if p not in usual.packages]
+        # Packages that the others bring along mostly need no mention.
+        changed = {p.name: p.version for p in differing if p.name in usual.versions and not p.url}
+        if engine.resolve(setup, pinning(setup, fresh, changed)).packages == wanted.packages:
+            differing = [p for p in differing if p.name in changed]
+    return [package.pin for package in differing]
+
+
+def _reproduction(engine: Engine, lab: Laboratory, lane: str, wanted: Resolution) -> str:
+    """A command that works on any machine."""
     setup, flags = lab.setup, engine.project.flags
     settings, as_of = setup.settings, setup.settings.as_of
-    usual: Mapping[str, str] = {}
-    with contextlib.suppress(Uninstallable):
-        usual = engine.resolve(setup, fresh_choice(setup).request).versions
     words = ["canary", "shell", "published" if lane == "published" else "fresh"]
     if engine.project.folder != Path.cwd():
         words += ["--project", _nearby(engine.project.folder)]
@@ -81,10 +93,7 @@ def _reproduction(engine: Engine, lab: Laboratory, lane: str, pins: Mapping[str,
     if as_of:
         is_whole_day = f"{as_of:%H%M%S}" == "235959"
         words += ["--as-of", f"{as_of:%Y-%m-%d}" if is_whole_day else f"{as_of:%Y-%m-%dT%H:%M:%SZ}"]
-    for requirement in (
-        *flags.get("with", ()),
-        *(pin for name, pin in pins.items() if pin not in exactly([(name, usual.get(name, ""))])),
-    ):
+    for requirement in (*flags.get("with", ()), *_telling_pins(engine, setup, wanted)):
         words += ["--with", requirement]
     test = [] if lab.test in (SESSION, COMMAND) or not setup.selection else [lab.test]
     command = settings.command or ["pytest", *test]
@@ -118,6 +127,8 @@ def outline(lab: Laboratory, found: Boundary, tests: tuple[str, ...], lane: str)
             other: version
             for other, version in found.bad.pins.items()
             if other != name and found.good.pins.get(other) != version
+            # A new dependency matters only if the failure points at it.
+            if other in found.good.pins or other in found.bad.suspects
         },
         changes=tuple(Change(p.pins[name], lab.answers.failure(p).error) for p in found.changes),
         pins=str(Path(trial.outcome.folder, "pins.txt")),
@@ -125,9 +136,8 @@ def outline(lab: Laboratory, found: Boundary, tests: tuple[str, ...], lane: str)
 
 
 def describe(engine: Engine, lab: Laboratory, span: Span, culprit: Culprit, cause: Cause) -> Cause:
-    found, setup = culprit.boundary, lab.setup
+    found = culprit.boundary
     name, resolution = found.package, lab.answers.trial(found.bad).cell.resolution
-    pins = {p.name: p.pin for p in resolution.packages if p.name != setup.subject.name}
     releases = (engine.releases.find(name, v) for v in (found.last_good, found.first_bad))
     for_users = {*span.good.cell.resolution.for_users, *span.bad.cell.resolution.for_users}
     fixed_in, still_in = _later(engine, lab, span, found)
@@ -139,5 +149,5 @@ def describe(engine: Engine, lab: Laboratory, span: Span, culprit: Culprit, caus
         fixed_in=fixed_in,
         still_in=still_in,
         links=_links(engine, lab, name, found.first_bad),
-        reproduce=_reproduction(engine, lab, cause.lanes[0], pins),
+        reproduce=_reproduction(engine, lab, cause.lanes[0], resolution),
     )

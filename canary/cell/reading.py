@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -38,12 +39,17 @@ class Scene:
     mask: Mask
 
     def clean(self, text: str) -> str:
-        for entry, source in self.sources.items():
-            text = re.sub(rf"{re.escape(str(self.site / entry))}\b", source, text)
-        for folder in (self.site, self.project):
-            text = text.replace(f"{folder}{os.sep}", "")
-        text = text.replace(str(self.environment), "<env>").replace(str(self.cell), "<cell>")
+        if str(self.environment) in text or str(self.cell) in text:
+            for entry, source in self.sources.items():
+                text = re.sub(rf"{re.escape(str(self.site / entry))}\b", source, text)
+            for folder in (self.site, self.project):
+                text = text.replace(f"{folder}{os.sep}", "")
+            text = text.replace(str(self.environment), "<env>").replace(str(self.cell), "<cell>")
         return self.mask(text).encode(errors="replace").decode()
+
+    def test_id(self, text: str) -> str:
+        """Interned, as every cell of a large matrix has the same ones."""
+        return sys.intern(self.clean(text))
 
     def owner(self, file: str) -> str | None:
         inside = file.removeprefix(f"{self.site}{os.sep}")
@@ -130,7 +136,7 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
     skips: dict[str, str] = {}
     rerun: dict[str, Failure] = {}
     for event in events:
-        test, error = scene.clean(event["test"]) or SESSION, event.get("error", "")
+        test, error = scene.test_id(event["test"]) or SESSION, event.get("error", "")
         if event["status"] not in tuple(Status):  # A plugin is about to run it again.
             rerun.setdefault(test, scene.failure(test, error, event.get("frames", ())))
             continue
@@ -160,7 +166,7 @@ def _pytest(
     results = _results(scene, events["result"])
     tests, failures = results.tests, results.failures
     collected = tuple(
-        dict.fromkeys(scene.clean(test) for e in events["collected"] for test in e["tests"])
+        dict.fromkeys(scene.test_id(test) for e in events["collected"] for test in e["tests"])
     )
     finished = events["finished"][-1] if events["finished"] else None
     started = (scene.clean(event["test"]) for event in reversed(events["started"]))

@@ -52,21 +52,23 @@ def reconsider(engine: Engine, today: Examination, newest: Mapping[str, str]) ->
     if not old:
         return today
     names = listed([f"{package.name} {package.version}" for package in old])
+    # A matrix cell's label names its release already.
+    names = "" if today.choice.varied else f"{names}: "
     try:
         then = dated(engine, trial, old, chosen)
     except (NotApplicable, Uninstallable) as error:
-        return today.noting(f"{names}: not tried with dependencies of its own time: {error}")
+        return today.noting(f"{names}not tried with dependencies of its own time: {error}")
     if then.cell.key == trial.cell.key:
         return today
     judgement = verdict.judge([then.outcome], today.control_outcome, setup.settings)
     passes = [j.outcome.count(Status.PASSED) for j in (today.judgement, judgement)]
     if judgement.verdict is not Verdict.PASSED and passes[1] <= passes[0]:
-        return today.noting(f"{names}: fails with dependencies of its own time too")
+        return today.noting(f"{names}fails with dependencies of its own time too")
     before, after = trial.cell.resolution.versions, then.cell.resolution.versions
     moved = [
         f"{name} {v} for {before[name]}" for name, v in after.items() if before.get(name, v) != v
     ]
     return replace(today, trial=then, judgement=settle(engine, then, today.control)).noting(
-        f"{names}: ran with dependencies of its own time ({listed(moved)}); with today's it "
+        f"{names}ran with dependencies of its own time ({listed(moved)}); with today's it "
         f"fails: {today.judgement.failures[0].error}"
     )

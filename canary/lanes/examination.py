@@ -55,7 +55,11 @@ def settle(engine: Engine, trial: Trial, control: Control | None) -> Judgement:
     attempts = [trial.outcome]
     judgement = verdict.judge(attempts, compared, setup.settings)
     again = replace(trial.cell, order=() if setup.settings.command else trial.outcome.collected)
-    while judgement.failures and not setup.live and len(attempts) <= setup.settings.retries:
+    # What the control fails too has had its second chance there.
+    retries = (
+        0 if setup.live or all(f.in_control for f in judgement.failures) else setup.settings.retries
+    )
+    while judgement.failures and len(attempts) <= retries:
         # Cells side by side may fight over a port or a file, but that makes no name go missing.
         alone = not all(_API_ERROR.match(failure.error) for failure in judgement.failures)
         attempts.append(engine.run(again, attempt=len(attempts), alone=alone))

@@ -81,7 +81,7 @@ class _Search:
                 break
             if found.passed:
                 return holds
-            self._suspects += found.suspects
+            self._suspects += (*found.suspects, *found.hunches)
         return {name: self._good.pins[name] for name in self._moved}
 
     def fewest(self, holds: Pins) -> dict[str, str]:

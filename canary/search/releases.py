@@ -20,6 +20,8 @@ class Probe:
     error: str | None = None
     # The packages that the failure points at, most likely first.
     suspects: tuple[str, ...] = ()
+    # Those that only the names of the test and its files point at.
+    hunches: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:

@@ -6,6 +6,7 @@ import hashlib
 import html
 import http.server
 import json
+import sys
 import threading
 from collections import defaultdict
 
@@ -23,7 +24,7 @@ class Index:
         self.headers = {}
         self.asked = []
         self.stalling, self._closed = threading.Event(), threading.Event()
-        self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.index = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/simple"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -89,6 +90,15 @@ class Index:
             for file in files
         )
         return "text/html", f"<html><body>{''.join(links)}</body></html>".encode()
+
+
+class _Server(http.server.ThreadingHTTPServer):
+    # uv opens many connections at once, and drops those that it turns out not to need.
+    request_queue_size = 256
+
+    def handle_error(self, *arguments):
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(*arguments)
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
