@@ -62,7 +62,7 @@ def bench(session: nox.Session) -> None:
 def scale(session: nox.Session) -> None:
     """Measure time and memory on inputs of ten times the usual size."""
     install(session, "test")
-    session.run("pytest", "--quiet", "--capture=no", "tests/scale.py", *session.posargs)
+    session.run("python", "benchmarks/scale.py", *session.posargs)
 
 
 @nox.session(name="workflows", venv_backend="none", default=False)

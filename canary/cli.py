@@ -49,6 +49,8 @@ def _perform(arguments: list[str]) -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Most threads here make short system calls, and after each would wait 5 ms for the GIL.
+    sys.setswitchinterval(0.0002)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

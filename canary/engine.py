@@ -298,6 +298,10 @@ class Engine:
         """Start early on work that is done once. Whoever needs it gets its result or error."""
         self._helpers.submit(work)
 
+    def expect_cells(self, python: Python) -> None:
+        """While the index answers, there is time to inspect the last run's environments."""
+        self.meanwhile(lambda: self._environments.get_ready(python))
+
     def close(self) -> None:
         self.processes.stop()
         self._helpers.shutdown(cancel_futures=True)

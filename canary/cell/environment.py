@@ -8,6 +8,7 @@ keeps the packages that it wants and that are provably untouched, and deletes ev
 import contextlib
 import csv
 import os
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -22,6 +23,8 @@ from canary.resolve.uv import Uv
 
 # By path inside the environment.
 Stamps = dict[str, int]
+# Two scans at once take longer than one after the other, as they hand the GIL back and forth.
+_SCANNING = threading.Lock()
 
 
 def _stamp(status: os.stat_result) -> int:
@@ -87,6 +90,8 @@ class Environment:
         self.programs = self.folder / ("Scripts" if os.name == "nt" else "bin")
         self.interpreter = self.programs / ("python.exe" if os.name == "nt" else "python")
         self._uv = uv
+        # Its files and folders, if it has been inspected since its last use.
+        self._found: tuple[set[str], list[str]] | None = None
 
     def versions(self) -> dict[str, str]:
         """What is installed right now."""
@@ -101,28 +106,36 @@ class Environment:
         sizes = {entry.package: entry.size for entry in self.installed.values()}
         return sum(sizes.get(package, 0) for package in wanted) / (sum(sizes.values()) or 1)
 
-    def keep_only(self, wanted: frozenset[Package]) -> bool:
-        """Delete all but the untouched files of wanted packages. False if it is past repair."""
-        now, folders = _scan(self.folder)
+    def inspect(self) -> bool:
+        """Forget the packages that have been touched. False if it is past repair."""
+        if self._found is not None:
+            return True
+        with _SCANNING:
+            now, folders = _scan(self.folder)
         if not self.inventory.skeleton.items() <= now.items():
             return False
         claims = Counter(path for entry in self.installed.values() for path in entry.files)
         contested = {path for path, count in claims.items() if count > 1}
-        kept = set(self.inventory.skeleton)
         for name, entry in list(self.installed.items()):
-            is_intact = entry.files.items() <= now.items() and contested.isdisjoint(entry.files)
-            if entry.package in wanted and entry.files and is_intact:
-                kept.update(entry.files)
-            else:
+            if not entry.files.items() <= now.items() or not contested.isdisjoint(entry.files):
                 del self.installed[name]
-        for path in now.keys() - kept:
+        self._found = set(now), folders
+        return True
+
+    def keep_only(self, wanted: frozenset[Package]) -> None:
+        """After `inspect`, delete all but the files of the wanted packages."""
+        assert self._found
+        (files, folders), self._found = self._found, None
+        for name in [name for name, e in self.installed.items() if e.package not in wanted]:
+            del self.installed[name]
+        kept = set(self.inventory.skeleton).union(*(e.files for e in self.installed.values()))
+        for path in files - kept:
             (self.folder / path).unlink()
         # An empty folder would be importable.
         needed = _folders_of(kept) | {self.inventory.site}
         for path in reversed(folders):
             if path not in needed:
                 (self.folder / path).rmdir()
-        return True
 
     def install(self, resolution: Resolution) -> None:
         missing = {p.name: p for p in resolution.packages if p.name not in self.installed}

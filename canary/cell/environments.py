@@ -53,6 +53,12 @@ class Environments:
                 with self._lock:
                     self._idle[python].insert(0, environment)
 
+    def get_ready(self, python: Python) -> None:
+        """Inspect the parked ones ahead of need."""
+        with self._lock, contextlib.suppress(OSError):
+            for environment in self._idle_for(python):
+                environment.inspect()
+
     def close(self) -> None:
         with self._claims:
             for python, idle in self._idle.items():
@@ -60,19 +66,23 @@ class Environments:
                     with contextlib.suppress(OSError):
                         self._park(environment, self._store.parking(python))
 
+    def _idle_for(self, python: Python) -> list[Environment]:
+        if python not in self._idle:
+            parked = self._store.parking(python).glob("*")
+            self._idle[python] = list(filter(None, map(self._fetch, parked)))
+        return self._idle[python]
+
     def _reusable(self, python: Python, wanted: frozenset[Package]) -> Environment | None:
         with self._lock:
-            if python not in self._idle:
-                parked = self._store.parking(python).glob("*")
-                self._idle[python] = list(filter(None, map(self._fetch, parked)))
-            idle = self._idle[python]
+            idle = self._idle_for(python)
             closest = max(idle, key=lambda e: (e.share_of(wanted), len(e.installed)), default=None)
             # Stripping one down is only worth it if no other is going to want it as it is.
             if not closest or (closest.share_of(wanted) < 0.25 and len(idle) < self._most):
                 return None
             idle.remove(closest)
         with contextlib.suppress(OSError):
-            if closest.keep_only(wanted):
+            if closest.inspect():
+                closest.keep_only(wanted)
                 return closest
         scratch.remove(closest.folder)
         return None

@@ -76,6 +76,7 @@ def set_up(engine: Engine, lane: str, python_request: str | None) -> Setup:
 def plan(engine: Engine, lane: str, setup: Setup) -> Plan:
     if lane in ranged.FOLLOWING_FRESH:
         engine.meanwhile(lambda: engine.resolve(setup, ranged.fresh_choice(setup).request))
+    engine.expect_cells(setup.python)
     present = _present_upstreams(engine, setup)
     planned = _LANES[lane](engine, replace(setup, upstreams=present))
     for name in (name for name in setup.upstreams if name not in present):

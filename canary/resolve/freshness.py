@@ -6,74 +6,90 @@ every resolution. So each resolution is first tried offline, and stands only if 
 it lacked nothing and read only pages that this run has fetched. Otherwise it is done online.
 """
 
+import contextlib
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
-from canary.errors import Conflict, Obstacle
+from canary.errors import Conflict, Obstacle, Uninstallable
 
 LOGGED = "uv_client::registry_client=trace,uv_client::cached_client=debug"
-_PAGE = re.compile(r"(?m)^TRACE Fetching metadata for `?([\w.-]+)")
-_REQUEST = re.compile(r"(?m)^DEBUG Sending ")
+_PAGE = re.compile(r"TRACE Fetching metadata for `?([\w.-]+)")
 
-# Resolves with further options for uv, and appends uv's log. The result says whether the index
-# alone supplied the packages: a branch or a file elsewhere may have changed unseen.
-Attempt = Callable[[Sequence[str], list[str]], bool]
+# Calls uv with further options, and appends the lines of its log. The result is the versions, or
+# None if one is from a branch or a file elsewhere, which may have changed unseen.
+Call = Callable[[Sequence[str], list[str]], Mapping[str, str] | None]
+
+
+def _pages(log: list[str]) -> set[str]:
+    return {found[1] for line in log if (found := _PAGE.match(line))}
+
+
+def _needed_network(log: list[str]) -> bool:
+    return any(line.startswith("DEBUG Sending ") for line in log)
+
+
+@dataclass(frozen=True)
+class _Draft:
+    """What an offline resolution showed."""
+
+    stands: bool
+    stale: frozenset[str]
+    versions: Mapping[str, str]
 
 
 class Freshness:
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._fetched: set[str] = set()
+        self._fetched: frozenset[str] = frozenset()
         self._under_way: set[str] = set()
 
-    def resolve(self, attempt: Attempt) -> None:
+    def resolve(self, solve: Call, look_up: Callable[[Mapping[str, str]], Call]) -> None:
+        """The last call of `solve` counts. `look_up` asks about versions, and resolves nothing."""
         with self._changed:
             # Pages that are on their way are most likely needed here too.
             self._changed.wait_for(lambda: not self._under_way)
-        stale = self._offline(attempt)
-        if stale and self._wait_or_claim(stale):
-            stale = self._offline(attempt)
-        if stale is not None:
-            self._online(attempt, stale)
+        draft = self._offline(solve)
+        if draft.stale and self._wait_or_claim(draft.stale):
+            draft = self._offline(solve)
+        elif draft.stale and draft.stale <= draft.versions.keys():
+            # One wave of requests, where resolving takes one for each level of dependencies.
+            with contextlib.suppress(Uninstallable):
+                self._online(look_up({n: draft.versions[n] for n in draft.stale}), draft.stale)
+            draft = self._offline(solve)
+        if not draft.stands:
+            self._online(solve, draft.stale)
 
-    def _wait_or_claim(self, stale: set[str]) -> bool:
+    def _wait_or_claim(self, stale: frozenset[str]) -> bool:
         """Whether another resolution has asked for some of these pages meanwhile."""
         with self._changed:
-            if stale & (self._under_way | self._fetched):
+            if stale & (self._fetched | self._under_way):
                 return self._changed.wait_for(lambda: not stale & self._under_way)
             self._under_way |= stale
             return False
 
-    def _offline(self, attempt: Attempt) -> set[str] | None:
-        """The pages that it read and that may be out of date. None if the result stands."""
-        with self._changed:
-            fetched = set(self._fetched)
-        log: list[str] = []
-
-        def read() -> set[str]:
-            return set(_PAGE.findall("".join(log)))
-
-        def stands() -> bool:
-            return bool(read()) and read() <= fetched and not _REQUEST.search("".join(log))
-
+    def _offline(self, solve: Call) -> _Draft:
+        fetched, log, versions, refusal = self._fetched, list[str](), None, None
         try:
-            if attempt(["--offline"], log) and stands():
-                return None
+            versions = solve(["--offline"], log)
         except Obstacle as error:
-            if isinstance(error, Conflict) and stands():
-                raise
-        return read() - fetched
+            refusal = error
+        read = _pages(log)
+        is_sound = bool(read) and read <= fetched and not _needed_network(log)
+        if is_sound and isinstance(refusal, Conflict):
+            raise refusal
+        return _Draft(is_sound and versions is not None, frozenset(read - fetched), versions or {})
 
-    def _online(self, attempt: Attempt, stale: set[str]) -> None:
+    def _online(self, call: Call, stale: frozenset[str]) -> None:
         log: list[str] = []
-        fetched: list[str] = []
+        fetched: set[str] = set()
         try:
-            attempt([f"--refresh-package={name}" for name in sorted(stale)], log)
+            call([f"--refresh-package={name}" for name in sorted(stale)], log)
             # If uv came to log its requests in other words, no offline result would stand.
-            fetched = _PAGE.findall("".join(log)) if _REQUEST.search("".join(log)) else []
+            fetched = _pages(log) if _needed_network(log) else set()
         finally:
             with self._changed:
-                self._fetched.update(fetched)
+                self._fetched |= fetched
                 self._under_way -= stale
                 self._changed.notify_all()

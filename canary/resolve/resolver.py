@@ -7,7 +7,7 @@ import threading
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -187,7 +187,7 @@ class Resolver:
             options += [f"--exclude-newer-package={name}=false" for name in request.undated]
         packages: list[Package] = []
 
-        def attempt(more: Sequence[str], log: list[str]) -> bool:
+        def attempt(more: Sequence[str], log: list[str]) -> Mapping[str, str] | None:
             lock.write_text(previous, encoding="utf-8")
             with self._slots:
                 self._uv(
@@ -202,7 +202,20 @@ class Resolver:
                 )
             entries = tomllib.loads(lock.read_text(encoding="utf-8")).get("packages", ())
             packages[:] = (_package(entry, folder) for entry in entries)
-            return all(not p.url or p.url.startswith("file:") for p in packages)
+            is_elsewhere = any(p.url and not p.url.startswith("file:") for p in packages)
+            return None if is_elsewhere else {p.name: p.version for p in packages if not p.url}
 
-        self._freshness.resolve(attempt)
+        self._freshness.resolve(attempt, lambda pins: partial(self._look_up, python, pins))
         return Resolution(tuple(packages), lock)
+
+    def _look_up(
+        self, python: Python, pins: Mapping[str, str], more: Sequence[str], log: list[str]
+    ) -> None:
+        source = self._uv.new_folder() / "requirements.in"
+        source.write_text("\n".join(exactly(pins.items())), encoding="utf-8")
+        self._uv(
+            *("pip", "compile", source, "--no-deps", "--python", python.path),
+            *more,
+            variables={"RUST_LOG": LOGGED},
+            log=log,
+        )
