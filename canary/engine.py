@@ -272,7 +272,9 @@ class Engine:
         key = (outcome.collected, tuple(outcome.tests.items()))
         first = self._by_results.setdefault(hash(key), outcome)
         is_same = (first.collected, first.tests) == (outcome.collected, outcome.tests)
-        return replace(outcome, collected=first.collected, tests=first.tests) if is_same else outcome
+        return (
+            replace(outcome, collected=first.collected, tests=first.tests) if is_same else outcome
+        )
 
     @contextlib.contextmanager
     def _occupying(self, slots: int) -> Iterator[None]:

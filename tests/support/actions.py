@@ -70,33 +70,28 @@ def _copy(patterns, target):
 
 
 class Actions:
-    def __init__(self, folder, repository, variables):
-        self.repository, self.variables = repository, variables
+    def __init__(self, folder, repository):
+        self.repository = repository
         self.workspace, self.temp = folder / "workspace", folder / "temp"
         self.artifacts, self.calls = folder / "artifacts", folder / "calls"
-        self.folder, self.caches, self.runs = folder, {}, 0
+        self.folder, self.caches = folder, {}
         (folder / "bin").mkdir(parents=True)
         self.temp.mkdir()
         for name, script in PROGRAMS.items():
             (folder / "bin" / name).write_text(f"#!/bin/sh\n{script}")
             (folder / "bin" / name).chmod(0o755)
 
-    def run(self, name, *, ref="refs/heads/main", inputs=None, secrets=None, lost=()):
+    def run(self, name, variables, *, inputs=None, secrets=None, lost=()):
         """Each job by its name. Those in `lost` never start, as when a machine dies."""
         workflow = yaml.safe_load((self.repository / ".github/workflows" / name).read_text())
         shutil.rmtree(self.artifacts, ignore_errors=True)
-        self.runs += 1
+        self.variables = {
+            **variables,
+            "GITHUB_REF_NAME": variables["GITHUB_REF"].rpartition("/")[2],
+            "GITHUB_RUN_ATTEMPT": "1",
+        }
         contexts = {
-            "github": {
-                "ref": ref,
-                "ref_name": ref.rpartition("/")[2],
-                "repository": self.variables["GITHUB_REPOSITORY"],
-                "run_id": self.runs,
-                "run_attempt": 1,
-                "token": self.variables["GITHUB_TOKEN"],
-                "workflow": workflow["name"],
-                "workflow_ref": f"octo/app/.github/workflows/{name}@{ref}",
-            },
+            "github": {n.removeprefix("GITHUB_").lower(): v for n, v in self.variables.items()},
             "runner": {"temp": str(self.temp)},
             "inputs": inputs,
             "secrets": secrets,
@@ -133,9 +128,7 @@ class Actions:
                 for name, value in self.variables.items()
                 if name.startswith(granted) or not name.startswith(("ACTIONS_", "GITHUB_TOKEN"))
             },
-            **{f"GITHUB_{n.upper()}": v for n, v in contexts["github"].items() if n != "token"},
             **files,
-            "GITHUB_ACTIONS": "true",
             "GITHUB_WORKSPACE": self.workspace,
             "RUNNER_TEMP": self.temp,
             "CALLS": self.calls,
