@@ -1,11 +1,17 @@
 """What the files prove: that a name is absent, and which calls something takes."""
 
 import builtins
+import collections.abc
+import enum
 import re
+import typing
 
 from canary.api.library import Api
 from canary.api.model import Kind, Parameter, Passing, Signature, Symbol
 
+_STANDARD = {m.__name__: m for m in (builtins, collections, collections.abc, enum, typing)}
+# Stands for a name that the reader is to put in.
+_SAMPLE = re.compile(r"(?i:your|my)_|(Your|My)[A-Z]|(?i:xxx)")
 _DATACLASS = "dataclasses.dataclass"
 _NAMED_TUPLE = re.compile(r"typing(_extensions)?\.NamedTuple")
 _TRANSPARENT = re.compile(
@@ -15,11 +21,20 @@ _TRANSPARENT = re.compile(
 )
 
 
-def _builtin(base: Symbol) -> object:
-    return getattr(builtins, base.name, None) if base.path == f"builtins.{base.name}" else None
+def inherited_names(base: Symbol) -> set[str] | None:
+    """What a base from the standard library's core gives a class. None for any other base."""
+    cls = getattr(_STANDARD.get(base.path.rpartition(".")[0]), base.name, None)
+    cls = typing.get_origin(cls) or cls
+    if not isinstance(cls, type) or base.name.startswith(("User", "_")) or cls is type:
+        return None
+    return {name for ancestor in (*cls.__mro__, type(cls)) for name in vars(ancestor)}
 
 
-def _is_remade(api: Api, cls: Symbol) -> bool:
+def _builtin(base: Symbol) -> bool:
+    return base.path.startswith("builtins.") and inherited_names(base) is not None
+
+
+def is_remade(api: Api, cls: Symbol) -> bool:
     """Whether a decorator, a metaclass or a hook may have changed a class."""
     decorators = (api.resolve(decorator).path for decorator in cls.decorators)
     return (
@@ -30,35 +45,39 @@ def _is_remade(api: Api, cls: Symbol) -> bool:
     )
 
 
+def _is_closed(api: Api, cls: Symbol, name: str) -> bool:
+    """Whether one class of a lineage has no way to supply `name` that its text does not show."""
+    if cls.kind is Kind.FOREIGN:
+        return name not in (inherited_names(cls) or [name])
+    is_dynamic = cls.is_open or not {"__getattr__", "__getattribute__"}.isdisjoint(cls.members)
+    is_patched = any(api.mentioning(cls.name, cls.path, r"setattr\(\s*WORD\s*,"))
+    return not (is_dynamic or is_patched or is_remade(api, cls))
+
+
 def lacks(api: Api, owner: Symbol, name: str) -> bool:
     """Whether a module or a class, in which `name` was not found, surely has none."""
-    if owner.varies or (name.startswith("__") and name != "__version__"):
+    if owner.varies or (name.startswith("__") and name != "__version__") or _SAMPLE.match(name):
         return False
-    word = re.escape(name)
+    # The ways in which other code of the library may put it there.
+    planting = [r"setattr\([^,]+,\s*['\"]WORD['\"]"]
     if owner.kind is Kind.MODULE:
         parts = api.sources(owner)
-        if any(part.is_open or part.kind is not Kind.MODULE for part in parts):
+        is_open = any(part.is_open or part.kind is not Kind.MODULE for part in parts)
+        if is_open or name in (owner.exports or ()):
             return False
-        if name in (owner.exports or ()):
-            return False
-        planted = rf"{owner.name}\.{word}\s*=[^=]|setattr\([^,]+,\s*['\"]{word}['\"]"
-        planted += rf"|['\"]{re.escape(owner.path)}\.{word}['\"]\]\s*="
+        planting += [rf"{owner.name}\.WORD\s*=[^=]", r"\.WORD['\"]\]\s*="]
     else:
         parts = api.lineage(owner)
-        for part in parts:
-            if part.kind is Kind.FOREIGN and (not _builtin(part) or hasattr(_builtin(part), name)):
-                return False
-            if part.is_open or "__getattr__" in part.members or _is_remade(api, part):
-                return False
-        if hasattr(type, name) or any("__getattribute__" in part.members for part in parts):
+        # Private attributes come from mangling, proxies and friends.
+        if name.startswith("_") or not all(_is_closed(api, part, name) for part in parts):
             return False
-        planted = rf"(?<!self)\.{word}\s*(=[^=]|,.*\s=\s)|setattr\([^,]+,\s*['\"]{word}['\"]"
+        planting += [r"\.WORD(?<!self\.WORD)\s*=[^=]", r"(as|for) self\.WORD\b"]
     if any(part.is_lazy for part in parts):
         # A table for `__getattr__` may lie anywhere, and a stub may leave out what a binary has.
-        planted += rf"|['\"][\w.:]*\b{word}['\"]|\b{word}\s*="
-        if any(api.mentioning(word, owner.path, compiled=True)):
+        planting += [r"['\".:]WORD['\"]", r"\bWORD="]
+        if any(api.mentioning(name, owner.path, compiled=True)):
             return False
-    return not any(api.mentioning(planted, owner.path))
+    return name != "mro" and not any(api.mentioning(name, owner.path, "|".join(planting)))
 
 
 def hands_calls_on(api: Api, decorator: Symbol) -> bool:
@@ -101,7 +120,7 @@ def declared_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
             return _generated(api, lineage[depth:])
         if any(_NAMED_TUPLE.fullmatch(api.resolve(base).path) for base in cls.bases):
             return (Signature(cls.fields or ()),)
-        if cls.kind is Kind.FOREIGN or cls.fields is None or _is_remade(api, cls):
+        if cls.kind is Kind.FOREIGN or cls.fields is None or is_remade(api, cls):
             return ()
     return (Signature(),)
 
@@ -115,7 +134,7 @@ def binding_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
         foreign = [cls for cls in lineage if cls.kind is Kind.FOREIGN and not _builtin(cls)]
         if any(not _NAMED_TUPLE.fullmatch(cls.path) for cls in foreign):
             return ()
-        if any(_is_remade(api, cls) for cls in lineage):
+        if any(is_remade(api, cls) for cls in lineage):
             return ()
         new, init = (api.member(symbol, name) for name in ("__new__", "__init__"))
         if new and init:
@@ -126,3 +145,16 @@ def binding_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
         if function.varies or not all(hands_calls_on(api, found) for found in decorators):
             return ()
     return declared_signatures(api, symbol)
+
+
+def result_class(api: Api, symbol: Symbol) -> Symbol | None:
+    """The class that a value has, or that a function or a property says it returns."""
+    if not symbol.target or len(symbol.signatures) > 1:
+        return None
+    if any(signature.takes_anything for signature in symbol.signatures):
+        return None
+    for decorator in map(api.resolve, symbol.decorators):
+        if not re.search("(property|staticmethod|classmethod|abstractmethod)$", decorator.path):
+            return None
+    found = api.resolve(symbol.target)
+    return found if found.kind is Kind.CLASS and not found.varies else None

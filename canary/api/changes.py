@@ -1,13 +1,12 @@
 """What changed between two releases of an API."""
 
-import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from canary.api.certainty import declared_signatures, hands_calls_on
+from canary.api.certainty import declared_signatures, hands_calls_on, inherited_names
 from canary.api.library import Api
 from canary.api.model import Kind, Symbol, is_private
 from canary.api.signatures import differences
@@ -130,12 +129,12 @@ class _Comparison:
                 return f"`from {source.path} import *` may supply it"
             if source.is_open or "__getattr__" in source.members:
                 is_newly = source.is_open and not (earlier and earlier.is_open)
-                if is_newly or any(self.new.api.mentioning(rf"['\"]{name}['\"]", path)):
+                if is_newly or any(self.new.api.mentioning(name, path, "['\"]WORD['\"]")):
                     return f"{source.path} makes names as it runs, and may still have it"
         return ""
 
     def _modules(self) -> Iterator[Change]:
-        for name in self.old.api.module_names:
+        for name in self.old.modules:
             was, now = self.old.api.module(name), self.new.api.module(name)
             parent = name.rpartition(".")[0]
             if not self.old.is_public(name) or not was:
@@ -246,8 +245,8 @@ class _Comparison:
         """Why a class may still have a member that it does not show. None if it surely has."""
         before, after = self.old.api.lineage(was), self.new.api.lineage(now)
         for base in (base for base in after if base.kind is Kind.FOREIGN):
-            if base.path.startswith("builtins."):
-                if hasattr(getattr(builtins, base.name, None), member.name):
+            if (names := inherited_names(base)) is not None:
+                if member.name in names:
                     return None
             elif member.kind is not Kind.VALUE or base not in before:
                 return f"it may be inherited from {base.path}"

@@ -1,10 +1,10 @@
 """The `canary api` command."""
 
 import argparse
+import gc
 from pathlib import Path
-from typing import Any
 
-from canary.files import deliver, withdraw
+from canary.errors import UsageError
 
 _DIFF = """\
 OLD and NEW are each NAME==VERSION, a folder, a wheel or a git ref of the project.
@@ -44,36 +44,38 @@ def _parser() -> argparse.ArgumentParser:
     option("old", metavar="OLD")
     option("new", metavar="NEW")
     option("--guide", metavar="FILE", help="write a migration guide there, in Markdown")
+
+    option = command("check", "hold code and examples against a release", _CHECK).add_argument
+    option("paths", nargs="*", type=Path, metavar="PATH")
+    option(
+        "--against",
+        action="append",
+        metavar="NAME==VERSION",
+        help="a release; repeats (default: the newest of each upstream)",
+    )
+    option("--subject", metavar="REQ|DIR", help="the library itself (default: the project)")
+    option(
+        "--upstream", action="append", metavar="NAME", help="(default: all direct ones); repeats"
+    )
+    option("--examples", action="store_true", help="leave out the subject's own source")
+    option("--allow-empty", action="store_true", help="exit with 0 if nothing uses these APIs")
     return parser
 
 
-def _diff(flags: dict[str, Any]) -> int:
-    import msgspec
-
-    from canary import engine as engines
-    from canary.api import fetching, guide, options, view
-    from canary.api.diff import diff
-    from canary.project.project import load
-
-    operands = flags.pop("old"), flags.pop("new")
-    outputs = {key: Path(flags.pop(key)) for key in ("json", "guide") if key in flags}
-    if "json" in outputs:
-        withdraw(outputs["json"])
-    project = load(Path(flags.pop("project", ".")), flags)
-    private = options.load(project).private
-    with engines.started(project) as engine:
-        old, new = engine.each(lambda text: fetching.of_operand(engine, text), operands)
-        found = diff(old, new, private)
-        view.show(view.diff_lines(found))
-        if "json" in outputs:
-            deliver(outputs["json"], msgspec.json.format(msgspec.json.encode(found)) + b"\n")
-        if "guide" in outputs:
-            deliver(outputs["guide"], guide.render(found, new).encode())
-    return 0
-
-
 def main(arguments: list[str]) -> int:
-    parsed = vars(_parser().parse_args(arguments))
-    flags = {name.replace("_", "-"): value for name, value in parsed.items()}
-    flags.pop("verb")
-    return _diff(flags)
+    parsed, more = _parser().parse_known_args(arguments)
+    flags = {name.replace("_", "-"): value for name, value in vars(parsed).items()}
+    verb = flags.pop("verb")
+    # Paths may stand between the options too.
+    for word in more:
+        if word.startswith("-") or verb != "check":
+            raise UsageError(f"there is no option {word}. `canary api {verb} --help` lists them.")
+        flags.setdefault("paths", []).append(Path(word))
+    from canary.api import commands  # `--help` does without the parsers that this imports.
+
+    # Syntax trees are millions of objects without a cycle, and searching them doubles the time.
+    gc.disable()
+    try:
+        return commands.diff(flags) if verb == "diff" else commands.check(flags)
+    finally:
+        gc.enable()

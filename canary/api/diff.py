@@ -68,7 +68,7 @@ def _needs(distribution: Distribution) -> dict[str, str]:
     return {name: " or ".join(sorted(lines)) for name, lines in found.items()}
 
 
-def diff(old: Distribution, new: Distribution, private: tuple[str, ...] = ()) -> Diff:
+def compare_releases(old: Distribution, new: Distribution, private: tuple[str, ...] = ()) -> Diff:
     surfaces = Surface(Api(old), private), Surface(Api(new), private)
     for distribution, surface in zip((old, new), surfaces, strict=True):
         if set(surface.api.module_names) <= surface.api.unread | surface.api.namespaces:

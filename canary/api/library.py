@@ -81,6 +81,10 @@ class Api:
         return sorted({*self._files, *self._children} - {""})
 
     @property
+    def top_level(self) -> set[str]:
+        return self._children.get("", set())
+
+    @property
     def namespaces(self) -> set[str]:
         return self._children.keys() - self._files.keys()
 
@@ -118,14 +122,20 @@ class Api:
         # Compiled, unreadable, or a namespace that other distributions may add to.
         return Symbol(name, Kind.MODULE, is_open=True)
 
-    def mentioning(self, pattern: str, path: str, *, compiled: bool = False) -> Iterator[str]:
-        """The modules of `path`'s top package whose text matches. Far faster than loading them."""
-        top, search = path.partition(".")[0], re.compile(pattern.encode()).search
+    def mentioning(
+        self, word: str, path: str, pattern: str = "WORD", *, compiled: bool = False
+    ) -> Iterator[str]:
+        """The modules of `path`'s top package that have `word` where `pattern` says WORD.
+
+        This is far faster than loading them.
+        """
+        top, plain = path.partition(".")[0], word.encode()
+        search = re.compile(pattern.replace("WORD", re.escape(word)).encode()).search
         for name, files in self._files.items():
             if name.partition(".")[0] == top:
                 forms = (form for form in files if (form == _COMPILED) == compiled)
                 contents = (self._content(name, form) for form in forms)
-                if any(content is None or search(content) for content in contents):
+                if any(text is None or (plain in text and search(text)) for text in contents):
                     yield name
 
     def resolve(self, reference: Reference) -> Symbol:

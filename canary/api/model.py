@@ -67,16 +67,9 @@ class Signature:
         return [p.passing for p in self.parameters] == [Passing.ARGS, Passing.KWARGS]
 
     def __str__(self) -> str:
-        only, keyword = self.passed(Passing.POSITION), self.passed(Passing.KEYWORD)
-        parts: list[object] = [
-            *only,
-            *(["/"] if only else []),
-            *self.passed(Passing.EITHER),
-            *(self.passed(Passing.ARGS) or (["*"] if keyword else [])),
-            *keyword,
-            *self.passed(Passing.KWARGS),
-        ]
-        return f"({', '.join(map(str, parts))})"
+        only, either, keyword, args, kwargs = (list(map(str, self.passed(way))) for way in Passing)
+        slash, star = ["/"] * bool(only), args or ["*"] * bool(keyword)
+        return f"({', '.join([*only, *slash, *either, *star, *keyword, *kwargs])})"
 
 
 @dataclass(frozen=True)
@@ -109,6 +102,7 @@ class Symbol:
     # Functions. A call is right if it fits any of the signatures.
     signatures: tuple[Signature, ...] = ()
     needs_instance: bool = False
+    returns_self: bool = False
     # As a decorator, it hands calls on unchanged.
     is_transparent: bool = False
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,6 +16,7 @@ from canary.api.syntax import (
     in_scope,
     last_name,
     parse,
+    statements,
     strings,
 )
 from canary.words import shortened
@@ -53,6 +55,12 @@ def _signature(node: Function, *, is_bound: bool) -> Signature:
     return Signature(tuple(parameters), isinstance(node, ast.AsyncFunctionDef))
 
 
+def _returns_self(node: Function) -> bool:
+    last = node.body[-1]
+    is_plainly = isinstance(last, ast.Return) and dotted(last.value) == "self"
+    return is_plainly or last_name(node.returns) == "Self"
+
+
 def _options(node: ast.expr | None) -> dict[str | None, str]:
     return (
         {k.arg: ast.unparse(k.value) for k in node.keywords} if isinstance(node, ast.Call) else {}
@@ -80,6 +88,28 @@ def _fields(node: ast.ClassDef) -> tuple[Parameter, ...] | None:
             )
             fields.append(Parameter(dotted(line.target), passing, default))
     return tuple(fields)
+
+
+def _attributes(cls: ast.ClassDef) -> defaultdict[str, set[str]]:
+    """What the methods set on the instance, each with the classes that it is given."""
+    found = defaultdict(set)
+    for method in (node for node in statements(cls) if isinstance(node, Function)):
+        own = [argument.arg for argument in (*method.args.posonlyargs, *method.args.args)][:1]
+        for statement in statements(method):
+            match statement:
+                case ast.AnnAssign(target=target, annotation=annotation):
+                    targets: list[ast.expr] = [target]
+                    made = annotated_class(annotation)
+                case ast.Assign(targets=assigned, value=value):
+                    targets, made = [*assigned], head(value) if isinstance(value, ast.Call) else ""
+                case _:
+                    continue
+            for node in (node for target in targets for node in ast.walk(target)):
+                is_set = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+                owner, _, name = dotted(node).rpartition(".") if is_set else ("", "", "")
+                if owner in (*own, "self"):
+                    found[name].add(made if node in targets else "")
+    return found
 
 
 def _either(first: Symbol, second: Symbol) -> Symbol:
@@ -120,8 +150,8 @@ class _Body:
         self.stars: list[Reference] = []
         self._overloaded: set[str] = set()
 
-    def read(self, statements: Iterable[ast.AST], *, surely: bool, typing: bool = False) -> None:
-        for node in statements:
+    def read(self, nodes: Iterable[ast.AST], *, surely: bool, typing: bool = False) -> None:
+        for node in nodes:
             if isinstance(node, Function):
                 self._function(node, surely)
             elif isinstance(node, ast.ClassDef):
@@ -222,6 +252,7 @@ class _Body:
             ),
             signatures=(_signature(node, is_bound=is_bound),),
             needs_instance=is_bound and "classmethod" not in marks,
+            returns_self=is_bound and _returns_self(node),
             is_transparent=not self.is_class and wrappers.is_transparent(node),
         )
         self._extend_dispatchers(node, symbol)
@@ -257,10 +288,11 @@ class _Body:
         text = "\n".join(self.module.lines[node.lineno - 1 : node.end_lineno])
         slots = (s for s in node.body if isinstance(s, ast.Assign) and "__slots__" in body.members)
         names = [n for s in slots if dotted(s.targets[0]) == "__slots__" for n in strings(s.value)]
-        # A search of the text: walking every method would take as long as all the rest.
-        names += re.findall(r"\b(?:self|cls)\.(\w+)(?=[^\n=(.\[]*(?<![<>!])=(?!=)|:[^\n]*=)", text)
-        for name in names:
-            body.members.setdefault(name, Symbol(body._at(name), Kind.VALUE))
+        classes = _attributes(node)
+        for name in dict.fromkeys((*names, *classes)):
+            # An attribute that is set in several ways has no one class.
+            target = self._reference(classes[name].pop()) if len(classes[name]) == 1 else None
+            body.members.setdefault(name, Symbol(body._at(name), Kind.VALUE, target=target))
         advice = deprecation.by_decorator(node.decorator_list)
         makers = filter(None, map(body.members.get, ("__init__", "__new__")))
         if advice is None:
@@ -297,11 +329,11 @@ class _Module:
 def _exports(tree: ast.Module) -> frozenset[str] | None:
     """None unless every mention of `__all__` adds names that are spelled out."""
     names: list[str] = []
-    mentions = 0
+    is_spelled = False
     for node in in_scope(tree):
         match node:
-            case ast.Name(id="__all__"):
-                mentions += 1
+            case ast.Call(func=ast.Attribute(value=ast.Name(id="__all__"), attr="remove")):
+                return None
             case (
                 ast.Assign(targets=[ast.Name(id="__all__")], value=value)
                 | ast.AnnAssign(target=ast.Name(id="__all__"), value=value)
@@ -315,7 +347,8 @@ def _exports(tree: ast.Module) -> frozenset[str] | None:
                 if not value or not all(isinstance(item, ast.Constant) for item in items):
                     return None
                 names += strings(value)
-    return frozenset(names) if mentions else None
+                is_spelled = True
+    return frozenset(names) if is_spelled else None
 
 
 def read_module(name: str, text: str, *, is_package: bool) -> Symbol:

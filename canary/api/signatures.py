@@ -103,4 +103,5 @@ def _misfits(signature: Signature, given: Arguments) -> Iterator[str]:
 def misfit(signatures: Sequence[Signature], given: Arguments) -> str:
     """Why a call fits none of the signatures. Empty if it fits one, or if there are none."""
     options = [list(_misfits(signature, given)) for signature in signatures]
-    return " and ".join(min(options, key=len)) if options else ""
+    options.sort(key=len)
+    return " and ".join(options[0]) if options else ""

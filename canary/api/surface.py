@@ -1,7 +1,7 @@
 """All that a release defines, and the public paths under which users reach it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from canary.api.library import Api
@@ -12,14 +12,18 @@ _INTERNAL = frozenset({"tests", "test", "conftest", "internal", "vendor", "vendo
 
 
 class Surface:
-    def __init__(self, api: Api, private: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, api: Api, private: tuple[str, ...] = (), modules: Iterable[str] | None = None
+    ) -> None:
+        """`private` are patterns for paths that only look public. `modules` narrows it to those."""
         self.api = api
+        names = api.module_names if modules is None else sorted(modules)
+        self.modules = [name for name in names if name.split(".")[0] not in NOT_THE_LIBRARY]
         self._private = private
         # Both by the path of the definition.
         self.definitions: dict[str, Symbol] = {}
         self._paths: defaultdict[str, list[str]] = defaultdict(list)
-        names = (name for name in api.module_names if name.split(".")[0] not in NOT_THE_LIBRARY)
-        for module in filter(None, map(api.module, names)):
+        for module in filter(None, map(api.module, self.modules)):
             for name, own in module.members.items():
                 is_meant = not own.is_incidental or name in (module.exports or ())
                 if own.kind is not Kind.ALIAS and is_meant and not name.startswith("__"):

@@ -50,6 +50,14 @@ def parse(text: str) -> ast.Module:
         return _parse(older)
 
 
+def compiled(text: str) -> ast.Module:
+    """As `parse`, with the errors that only the compiler finds, such as a stray `return`."""
+    tree = parse(text)
+    with _FILTERS, warnings.catch_warnings(action="ignore"):
+        compile(tree, "", "exec", dont_inherit=True)
+    return tree
+
+
 def dotted(node: ast.AST | None) -> str:
     """`a.b.c`, or nothing if the expression is more than a name."""
     if isinstance(node, ast.Attribute):
@@ -73,13 +81,31 @@ def strings(node: ast.AST) -> list[str]:
     return [value for value in constants if isinstance(value, str)]
 
 
+def children(node: ast.AST) -> list[ast.AST]:
+    """As `ast.iter_child_nodes`, but for the half of all nodes that only say Load or Store."""
+    if isinstance(node, ast.Name | ast.Constant):
+        return []
+    return [
+        child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr_context)
+    ]
+
+
 def in_scope(node: ast.AST) -> Iterator[ast.AST]:
     """The nodes below `node`, without the insides of nested functions and classes."""
-    pending = list(ast.iter_child_nodes(node))
+    pending = children(node)
     while pending:
         yield (inner := pending.pop())
         if not isinstance(inner, _SCOPES):
-            pending.extend(ast.iter_child_nodes(inner))
+            pending += children(inner)
+
+
+def statements(node: ast.AST, *, nested: bool = False) -> Iterator[ast.AST]:
+    """Those of one scope, or with `nested` all. Far quicker than a walk of every node."""
+    for part in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for inner in getattr(node, part, ()):
+            yield inner
+            if nested or not isinstance(inner, _SCOPES):
+                yield from statements(inner, nested=nested)
 
 
 def annotated_class(node: ast.expr | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from canary.api.audit import Audit
 from canary.api.changes import Change, is_worth_listing
 from canary.api.diff import Diff
 from canary.words import counted, inert, listed, shortened, without_credentials
@@ -43,3 +44,26 @@ def diff_lines(diff: Diff) -> Iterator[str]:
     breaking = f"{len(diff.breaks)} breaking (!)" if diff.breaks else "none breaking"
     more = f", of which {len(shown)} shown (--json has all)" if len(shown) < len(private) else ""
     yield f"{counted(len(public), 'public change')}, {breaking}; {len(private)} private{more}"
+
+
+def _releases(audit: Audit) -> str:
+    return listed([" ".join(pin).strip() for pin in audit.against.items()], 8) or "any library"
+
+
+def nothing_to_check(audit: Audit) -> str:
+    return f"nothing to check: no use of {_releases(audit)} in {counted(audit.files, 'file')}"
+
+
+def audit_lines(audit: Audit) -> Iterator[str]:
+    yield from map(str, audit.findings)
+    yield from audit.problems
+    if not audit.uses and not audit.findings:
+        yield f"{audit.status}  {nothing_to_check(audit)}"
+        return
+    blocks = f" with {counted(audit.blocks, 'Markdown block')}" if audit.blocks else ""
+    fragments = f" ({counted(audit.fragments, 'fragment')} passed over)" if audit.fragments else ""
+    yield (
+        f"{audit.status}  {counted(len(audit.findings), 'finding')} in "
+        f"{counted(audit.files, 'file')}{blocks}{fragments}; "
+        f"{counted(audit.uses, 'use')} held against {_releases(audit)}"
+    )

@@ -1,0 +1,51 @@
+"""What `canary api diff` and `canary api check` do with their options."""
+
+from pathlib import Path
+
+import msgspec
+
+from canary import engine as engines
+from canary.api import fetching, guide, options, view
+from canary.api.check import check_project
+from canary.api.diff import compare_releases
+from canary.commands import Flags
+from canary.files import deliver, withdraw
+from canary.project.project import Project, load
+
+
+def _project(flags: Flags) -> Project:
+    if "json" in flags:
+        withdraw(Path(flags["json"]))
+    return load(Path(flags.pop("project", ".")), flags)
+
+
+def _save(report: object, flags: Flags) -> None:
+    if "json" in flags:
+        deliver(Path(flags["json"]), msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+
+
+def diff(flags: Flags) -> int:
+    operands, guide_file = (flags.pop("old"), flags.pop("new")), flags.pop("guide", None)
+    project = _project(flags)
+    private = options.load(project).private
+    with engines.started(project) as engine:
+        old, new = engine.each(lambda text: fetching.of_operand(engine, text), operands)
+        found = compare_releases(old, new, private)
+        view.show(view.diff_lines(found))
+        _save(found, flags)
+        if guide_file:
+            deliver(Path(guide_file), guide.render(found, new).encode())
+    return 0
+
+
+def check(flags: Flags) -> int:
+    paths, against = flags.pop("paths", ()), flags.pop("against", ())
+    examples, may_be_empty = flags.pop("examples", False), flags.pop("allow-empty", False)
+    with engines.started(_project(flags)) as engine:
+        audit = check_project(engine, paths, against, examples=examples)
+    _save(audit, flags)
+    if may_be_empty and not (audit.uses or audit.findings or audit.problems):
+        view.show([view.nothing_to_check(audit)])
+        return 0
+    view.show(view.audit_lines(audit))
+    return audit.status.exit_code
