@@ -6,14 +6,16 @@ from pathlib import Path
 import nox
 
 from canary import cli
+from canary.arguments import parse
 
 _SESSIONS = {
-    "canary": ((), "Test against the lock, today's dependencies and the newest upstreams."),
+    "canary": ((), "Test against the lock and the newest upstreams, and check the examples."),
     "pinned": (("pinned",), "Test against the lock."),
     "matrix": (("matrix",), "Test against a spread of each upstream's releases."),
     "live": (("live",), "Run the live tests, with the network and their secrets."),
 }
 _ENDINGS = {1: "red", 2: "wrong call or configuration", 3: "inconclusive"}
+_SEVERITY = (0, 3, 1, 2, cli.INTERRUPTED)
 
 
 def add_sessions(project: str | Path = ".", *, release: str | Path | None = None) -> None:
@@ -37,9 +39,23 @@ def _add_release(project: str | Path) -> None:
         session.run(*command, *session.posargs)
 
 
+def _check_examples(run: list[str]) -> int:
+    """For the subject, the upstreams and the date that the tests ran with."""
+    flags = parse(run)[1]
+    options = [f"--{key}={flags[key]}" for key in ("project", "subject", "as-of") if key in flags]
+    options += [
+        f"--{key}={value}" for key in ("upstream", "python") for value in flags.get(key, ())
+    ]
+    print("\nExamples:")
+    return cli.main(["api", "check", "--examples", "--allow-empty", *options])
+
+
 def _add(name: str, description: str, arguments: list[str]) -> None:
     def run(session: nox.Session) -> None:
-        status = cli.main([*arguments, *session.posargs])
+        command = [*arguments, *session.posargs]
+        status = cli.main(command)
+        if name == "canary" and status not in (2, cli.INTERRUPTED):
+            status = max(status, _check_examples(command), key=_SEVERITY.index)
         if status == cli.INTERRUPTED:
             raise KeyboardInterrupt
         # Never a skip, which nox counts as success.

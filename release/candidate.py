@@ -36,6 +36,8 @@ class Candidate:
         self.tags_at_head = source.tags_at(project.folder, commit) if commit else []
         versions = self.scheme.versions(self.tags_at_head)
         self.tag = tag or pushed_tag() or (versions[max(versions)] if versions else None)
+        # The migration guide, which the api gate writes if there is an earlier release.
+        self.guide: str | None = None
         self._shared: Once[Any] = Once()
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:

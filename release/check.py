@@ -111,7 +111,7 @@ def check(
         built = candidate.built if gates[GATES.index("build")].ok else None
         report = _report(candidate, built, gates)
         if built and report.status is Light.GREEN:
-            output.leave(options.out, built, report)
+            output.leave(options.out, built, report, candidate.guide)
         elif report.status is Light.RED:
             before = output.earlier(options.out)
             if before and not _may_be_under_way(candidate, before):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from canary.errors import Obstacle
 from canary.report import Light
 from release.manifest import GateResult
 
@@ -30,6 +31,23 @@ class Summary(str):
 
 Finding = Problem | Unknown | Note | Summary
 Findings = Iterator[Finding]
+
+
+def advisory(findings: Findings, setting: str) -> Findings:
+    """For a gate that only reports until `setting` turns it on."""
+    would_refuse = False
+    try:
+        for finding in findings:
+            would_refuse |= isinstance(finding, Problem)
+            if isinstance(finding, Problem):
+                yield Note(finding.cause)
+            else:
+                yield Note(finding) if isinstance(finding, Unknown) else finding
+    except (Obstacle, OSError) as error:
+        yield Summary("not checked")
+        yield Note(error)
+    if would_refuse:
+        yield Summary(f"{setting} would refuse this")
 
 
 def judge(gate: str, findings: Iterable[Finding], waiver: str | None) -> GateResult:

@@ -41,12 +41,16 @@ class Index:
             connection = {**self._indexes.connection, "no-index": False}
             self._indexes = indexes.Indexes((entry,), (), connection)
 
+    def reader(self) -> Releases:
+        """Each asks the index anew."""
+        return Releases(self._indexes)
+
     def releases(self, name: str) -> tuple[Release, ...]:
-        return Releases(self._indexes).of(name)
+        return self.reader().of(name)
 
     def holdings(self, name: str, version: Version, hashes: Mapping[str, str]) -> Holdings:
         """Ask anew. `hashes` has the SHA-256 of each file of the release, by its name."""
-        releases = Releases(self._indexes)
+        releases = self.reader()
         release = releases.find(name, str(version))
         held = {file.filename: file for file in (release.files if release else ())}
         same = [n for n in hashes if n in held and releases.sha256(held[n]) == hashes[n]]

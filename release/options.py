@@ -33,6 +33,8 @@ class Options:
     not_secret: tuple[str, ...] = ()
     skip_imports: tuple[str, ...] = ()
     pypi_rules: bool = True
+    strict_api: bool = False
+    strict_readme: bool = False
     size_limit: int = 100
     repository: str | None = None
     repository_url: str | None = None
@@ -75,7 +77,9 @@ _PARSERS: dict[str, Callable[[object], Any]] = {
     "with": _SHARED["with_"],
     "env": _SHARED["env"],
     "as-of": _SHARED["as_of"],
-    "pypi-rules": lambda value: msgspec.convert(value, bool),
+    **dict.fromkeys(
+        ("pypi-rules", "strict-api", "strict-readme"), lambda value: msgspec.convert(value, bool)
+    ),
     "size-limit": lambda value: msgspec.convert(value, int),
 }
 

@@ -15,6 +15,7 @@ from release.errors import Refused
 from release.manifest import Manifest
 
 EARLIER = ".earlier"
+GUIDE = "migration-guide.md"
 
 
 def attestations(file: Path) -> list[Path]:
@@ -43,7 +44,7 @@ def withdraw(out: Path, before: Manifest) -> None:
     (out / manifest.FILENAME).unlink()
 
 
-def leave(out: Path, built: Built, report: Manifest) -> None:
+def leave(out: Path, built: Built, report: Manifest, guide: str | None) -> None:
     """Put the files in place, and then the manifest that vouches for them."""
     if (before := earlier(out)) and before.files != report.files:
         withdraw(out, before)
@@ -56,4 +57,7 @@ def leave(out: Path, built: Built, report: Manifest) -> None:
             for path in outdated:
                 path.unlink()
         write_atomically(target, archive.path.read_bytes())
+    (out / GUIDE).unlink(missing_ok=True)
+    if guide:
+        write_atomically(out / GUIDE, guide.encode())
     write_atomically(out / manifest.FILENAME, manifest.to_json(report))

@@ -152,6 +152,7 @@ def audit(
     problems: Sequence[str] = (),
 ) -> Audit:
     """`context` is installed along with the others, but nothing is checked against it."""
+    rules.validate(options.rules)
     auditor = _Auditor(documents, subject, upstreams, context, options)
     found = {finding for document in documents for finding in auditor.findings(document)}
     findings = sorted(finding for finding in found if finding.kind not in options.ignore)

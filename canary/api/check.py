@@ -1,5 +1,6 @@
 """`canary api check`: gather a project's documents and the releases to hold them against."""
 
+import datetime as dt
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -7,10 +8,12 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from canary.api import documents, fetching, options, rules
+from canary.api import documents, fetching, options
 from canary.api.audit import Audit, audit
 from canary.api.diff import requirements_of
 from canary.api.distribution import Distribution
+from canary.api.documents import Document
+from canary.api.library import Api
 from canary.engine import Engine
 from canary.errors import Obstacle, UsageError
 from canary.project.project import is_buildable
@@ -18,23 +21,35 @@ from canary.resolve.resolver import name_of
 from canary.subject import Subject
 
 
-def _dependencies(engine: Engine, subject: Distribution, extras: Iterable[str]) -> list[str]:
-    """Without their bounds."""
+def dependencies(
+    engine: Engine, subject: Distribution, extras: Iterable[str] = ()
+) -> list[Requirement]:
     settings = engine.project.configuration.settings("latest")
     offered = tuple(map(name_of, subject.metadata.get("provides_extra", ())))
     declared = tuple(map(str, requirements_of(subject)))
     described = Subject(subject.name, subject.version, None, "", "", offered, declared=declared)
     chosen = offered if settings.all_extras else (*settings.extras, *extras)
-    direct = described.dependencies(engine.python(sys.executable), chosen)
-    return [f"{name} @ {found.url}" if found.url else name for name, found in direct.items()]
+    return list(described.dependencies(engine.python(sys.executable), chosen).values())
 
 
-def fetch_all(engine: Engine, wanted: Iterable[str]) -> tuple[list[Distribution], list[str]]:
+def reach_beyond(found: Iterable[Document], subject: Distribution | None) -> bool:
+    """Whether any imports more than the subject and the standard library."""
+    text = b"\n".join(document.content for document in found).decode(errors="replace")
+    lines = re.findall(r"\bfrom (\w[\w.]*) import|(?m:^[\W]*)import ([\w., ]+)", text)
+    named = (part.split()[:1] for line in lines for part in "".join(line).split(","))
+    imported = {path.partition(".")[0] for paths in named for path in paths}
+    own = Api(subject).top_level - Api(subject).namespaces if subject else set()
+    return bool(imported - sys.stdlib_module_names - own)
+
+
+def fetch_all(
+    engine: Engine, wanted: Iterable[str], as_of: dt.datetime | None
+) -> tuple[list[Distribution], list[str]]:
     """The distributions that could be had, and why the others could not."""
 
     def fetch(requirement: str) -> Distribution | str:
         try:
-            return fetching.of_requirement(engine, requirement)
+            return fetching.of_requirement(engine, requirement, as_of)
         except (Obstacle, UsageError) as error:
             return f"not checked against {name_of(requirement)}: {error}"
 
@@ -48,51 +63,69 @@ def _family(name: str) -> str:
     return name.partition("-")[0]
 
 
-def _named(engine: Engine, text: str) -> Distribution:
-    """A bare name is a requirement here, even beside a folder of that name."""
-    is_name = re.fullmatch(r"[\w-]+", text)
-    return fetching.of_requirement(engine, text) if is_name else fetching.of_operand(engine, text)
+class _Check:
+    def __init__(self, engine: Engine, against: Sequence[str]) -> None:
+        self._engine, self._against = engine, against
+        project = engine.project
+        self._settings = project.configuration.settings("latest")
+        self._options = options.load(project)
+        self._problems: list[str] = []
+        # A folder of scripts needs no subject, if it is told what to check against.
+        has_subject = self._settings.subject or is_buildable(project.folder)
+        is_told = against or self._settings.upstream
+        self._source = project.subject(self._settings) if has_subject or not is_told else None
+
+    def audit(self, paths: Sequence[Path], *, examples: bool) -> Audit:
+        folder, exclude = self._engine.project.folder, self._options.exclude
+        roots = paths or [folder / path for path in self._options.paths] or [folder]
+        if not paths and isinstance(self._source, Path) and not self._source.is_relative_to(folder):
+            roots = [*roots, self._source]
+        files = documents.select(folder, (root.resolve() for root in roots), exclude)
+        subject = self._subject()
+        found = [documents.read(file, folder, subject) for file in files]
+        if subject and isinstance(self._source, str) and not paths:
+            found += documents.shipped(subject, exclude)
+        found = [document for document in found if not (examples and document.is_source)]
+
+        extras = Requirement(self._source).extras if isinstance(self._source, str) else ()
+        direct = dependencies(self._engine, subject, extras) if subject else []
+        newest = [
+            str(requirement) if requirement.url else requirement.name for requirement in direct
+        ]
+        upstreams = self._engine.each(self._named, self._against)
+        if not upstreams and (self._options.rules or reach_beyond(found, subject)):
+            upstreams = self._fetched(self._settings.upstream or newest)
+        # Distributions of one family may share a package, each bringing a part of it.
+        names = {upstream.name for upstream in upstreams}
+        families = {_family(name) for name in (*names, subject.name if subject else "")}
+        kin = (r for r in direct if r.name not in names and _family(r.name) in families)
+        context = self._fetched(map(str, kin))
+        return audit(
+            found, subject, upstreams, self._options, context=context, problems=self._problems
+        )
+
+    def _subject(self) -> Distribution | None:
+        if isinstance(self._source, str):
+            return fetching.of_requirement(self._engine, self._source, self._settings.as_of)
+        try:
+            return fetching.of_checkout(self._engine, self._source) if self._source else None
+        except Obstacle as error:
+            self._problems.append(f"not checked against the project's own API: {error}")
+            return None
+
+    def _named(self, text: str) -> Distribution:
+        """A bare name is a requirement here, even beside a folder of that name."""
+        if re.fullmatch(r"[A-Za-z][\w-]*[A-Za-z\d]", text):
+            return fetching.of_requirement(self._engine, text, self._settings.as_of)
+        return fetching.of_operand(self._engine, text)
+
+    def _fetched(self, wanted: Iterable[str]) -> list[Distribution]:
+        fetched, missed = fetch_all(self._engine, wanted, self._settings.as_of)
+        self._problems += missed
+        return fetched
 
 
 def check_project(
     engine: Engine, paths: Sequence[Path], against: Sequence[str], *, examples: bool
 ) -> Audit:
-    project = engine.project
-    settings, chosen = project.configuration.settings("latest"), options.load(project)
-    rules.validate(chosen.rules)
-    roots = [*paths] or [project.folder / path for path in chosen.paths] or [project.folder]
-    files = documents.select(project.folder, (root.resolve() for root in roots), chosen.exclude)
-
-    subject, direct, problems = None, [], []
-    source = None
-    if settings.subject or is_buildable(project.folder) or not (against or settings.upstream):
-        source = project.subject(settings)
-    if isinstance(source, str):
-        subject = fetching.of_requirement(engine, source)
-    elif source:
-        try:
-            subject = fetching.of_checkout(engine, source)
-        except Obstacle as error:
-            problems.append(f"not checked against the project's own API: {error}")
-    if subject:
-        direct = _dependencies(
-            engine, subject, Requirement(source).extras if isinstance(source, str) else ()
-        )
-
-    if isinstance(source, Path) and not source.is_relative_to(project.folder) and not paths:
-        files += documents.select(source, [source], chosen.exclude)
-    found = [documents.read(file, project.folder, subject) for file in files]
-    if subject and isinstance(source, str) and not paths:
-        found += documents.shipped(subject, chosen.exclude)
-    found = [document for document in found if not (examples and document.is_source)]
-
-    upstreams = engine.each(lambda text: _named(engine, text), against)
-    if found and not against:
-        upstreams, missed = fetch_all(engine, settings.upstream or direct)
-        problems += missed
-    # Distributions of one family may share a package, each bringing a part of it.
-    names = {upstream.name for upstream in upstreams}
-    others = (line for line in direct if name_of(line) not in names)
-    kin = [line for line in others if _family(name_of(line)) in map(_family, names)]
-    context, missed = fetch_all(engine, kin)
-    return audit(found, subject, upstreams, chosen, context=context, problems=problems + missed)
+    return _Check(engine, against).audit(paths, examples=examples)

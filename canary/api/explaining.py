@@ -23,7 +23,7 @@ def _words(text: str) -> set[str]:
 def _changes(old: Distribution, new: Distribution, words: set[str]) -> list[Change]:
     """Only in the modules that have one of the words, which keeps it quick in a large library."""
     apis = Api(old), Api(new)
-    modules = set()
+    modules: set[str] = set()
     for api in apis:
         modules.update(name for name in api.module_names if name.rpartition(".")[2] in words)
         for top in api.top_level:
@@ -32,6 +32,10 @@ def _changes(old: Distribution, new: Distribution, words: set[str]) -> list[Chan
         return []
     parents = {name.rsplit(".", up)[0] for name in modules for up in range(name.count(".") + 1)}
     return compare(Surface(apis[0], modules=parents), Surface(apis[1], modules=parents))
+
+
+def may_point_at_api(error: str) -> bool:
+    return bool(_ABSENCE.search(error) or _MISFIT.search(error))
 
 
 def explain(old: Distribution, new: Distribution, error: str, code: str) -> tuple[str, ...]:
@@ -50,7 +54,7 @@ def explain(old: Distribution, new: Distribution, error: str, code: str) -> tupl
             and (change.kind is How.REMOVED or change.shim is False)
             and any(p.split(".")[-2:][0] in said for p in (change.path, *change.names))
         ]
-    elif _MISFIT.search(error):
+    else:
         called = set(_CALLED.findall(error))
         quoted = set(re.findall(r"['\"`](\w+)['\"`]", error))
         found = [
@@ -62,8 +66,6 @@ def explain(old: Distribution, new: Distribution, error: str, code: str) -> tupl
                 any(f"`{word}`" in change.detail for word in quoted) if quoted else change.breaking
             )
         ]
-    else:
-        return ()
 
     def closeness(change: Change) -> int:
         return len((said | used).intersection(change.path.split(".")))

@@ -1,10 +1,13 @@
 """From what a user names to a distribution: a requirement, a wheel, a folder or a git ref."""
 
+import contextlib
 import datetime as dt
 import os
 import sys
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -16,6 +19,7 @@ from canary.engine import Engine
 from canary.errors import Trouble, UsageError
 from canary.project import git, snapshot
 from canary.project.project import is_buildable
+from canary.project.requirements import local_folder
 from canary.project.settings import Settings
 from canary.project.text import read_pyproject, table_at
 from canary.resolve.releases import Release, Releases
@@ -65,11 +69,15 @@ def of_release(engine: Engine, releases: Releases, name: str, release: Release) 
     return replace(found, changelog=lambda: changelog.in_sdist(download(releases, sdist, cache)))
 
 
-def of_requirement(engine: Engine, text: str) -> Distribution:
+def of_requirement(engine: Engine, text: str, as_of: dt.datetime | None) -> Distribution:
     wanted = Requirement(text)
+    if wanted.url and wanted.url.startswith("file:") and wanted.url.endswith(".whl"):
+        return from_wheel(Path(url2pathname(urlsplit(wanted.url).path)))
+    if folder := local_folder(wanted.url):
+        return of_checkout(engine, folder)
     if wanted.url:
         return _built(engine, text)
-    release = choose(engine.releases, wanted, engine.project.configuration.settings().as_of)
+    release = choose(engine.releases, wanted, as_of)
     return of_release(engine, engine.releases, canonicalize_name(wanted.name), release)
 
 
@@ -132,13 +140,10 @@ def of_operand(engine: Engine, text: str) -> Distribution:
     if top and commit:
         git.clone(top, copy := engine.uv.new_folder() / top.name, commit)
         return of_folder(engine, copy / folder.relative_to(top))
-    try:
-        if Requirement(text).name != text:
-            return of_requirement(engine, text)
-        if engine.releases.of(canonicalize_name(text)):
-            return of_requirement(engine, text)
-    except InvalidRequirement:
-        pass
+    with contextlib.suppress(InvalidRequirement):
+        # A mistyped tag, such as v1.2, is a valid name too.
+        if Requirement(text).name != text or engine.releases.of(canonicalize_name(text)):
+            return of_requirement(engine, text, engine.project.configuration.settings().as_of)
     raise UsageError(
         f"{text!r} is no folder, wheel or git ref here, and no requirement that the index can "
         "meet. Write NAME==VERSION for a release."

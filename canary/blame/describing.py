@@ -9,10 +9,11 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from canary.api import explaining, fetching
 from canary.blame.lab import Laboratory, Span
 from canary.cell.cell import Setup
 from canary.engine import Engine
-from canary.errors import Obstacle, Uninstallable
+from canary.errors import Interrupted, Obstacle, Uninstallable
 from canary.lanes.ranged import fresh_choice
 from canary.lanes.requests import pinning
 from canary.outcome import COMMAND, SESSION
@@ -36,6 +37,27 @@ def _links(engine: Engine, lab: Laboratory, package: str, version: str) -> tuple
     web = [(label, url) for label, url in urls if re.fullmatch(r"https?://\S+", url)]
     found = [next((u for label, u in web if re.search(p, label, re.I)), "") for p in _LINK_LABELS]
     return tuple(dict.fromkeys(filter(None, found[:2]))) or tuple(filter(None, found[2:]))
+
+
+def _api_changes(engine: Engine, lab: Laboratory, cause: Cause) -> tuple[str, ...]:
+    """A nicety: whatever goes wrong here, the cause stands."""
+    setup, file = lab.setup, (cause.where or "").rpartition(":")[0]
+    try:
+        if not explaining.may_point_at_api(cause.error):
+            return ()
+        old, new = (
+            fetching.of_subject(
+                engine.subjects.get(f"{cause.package}=={v}", setup.python, Settings())
+            )
+            for v in (cause.last_good, cause.first_bad)
+        )
+        homes = (engine.project.folder, setup.subject.unpacked)
+        code = next((path.read_bytes() for home in homes if (path := home / file).is_file()), b"")
+        return explaining.explain(old, new, cause.error, code.decode(errors="replace"))
+    except Interrupted:
+        raise
+    except Exception:
+        return ()
 
 
 def _later(engine: Engine, lab: Laboratory, span: Span, found: Boundary) -> tuple[str | None, ...]:
@@ -148,6 +170,7 @@ def describe(engine: Engine, lab: Laboratory, span: Span, culprit: Culprit, caus
         test_only=name not in for_users,
         fixed_in=fixed_in,
         still_in=still_in,
+        api=_api_changes(engine, lab, cause),
         links=_links(engine, lab, name, found.first_bad),
         reproduce=_reproduction(engine, lab, cause.lanes[0], resolution),
     )

@@ -3,7 +3,10 @@
 They are loaded by name, so that `--help` and `publish` import none of them.
 """
 
-GATES = ("build", "metadata", "pypi", "contents", "secrets", "version", "install", "smoke")
+GATES = (
+    *("build", "metadata", "pypi", "contents", "secrets", "version"),
+    *("api", "readme", "install", "smoke"),
+)
 NEVER_WAIVED = {
     "version": "an index never takes a version back.",
     "build": "without it there is nothing to publish.",

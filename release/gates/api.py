@@ -1,0 +1,58 @@
+"""The version number owns up to what changed in the API since the release below it."""
+
+from dataclasses import replace
+
+from packaging.version import Version
+
+from canary.api import changelog, fetching, guide, options
+from canary.api.diff import compare_releases
+from canary.api.distribution import from_wheel
+from canary.resolve.releases import Release
+from canary.words import counted
+from release.candidate import Candidate
+from release.findings import Findings, Note, Problem, Summary, advisory
+from release.index import Index
+
+_MOST_LISTED = 10
+
+
+def predecessor(releases: tuple[Release, ...], version: Version) -> Release | None:
+    """The highest below `version`. Users come from a final release, if there is one."""
+    below = [release for release in releases if release.version < version and not release.yanked]
+    return max(below, key=lambda r: (not r.version.is_prerelease, r.version), default=None)
+
+
+def next_breaking(version: Version) -> Version:
+    """The first number that semver lets break `version`: in 0.x, the next minor."""
+    major, minor, micro = version.major, version.minor, version.micro
+    number = f"{major + 1}.0" if major else f"0.{minor + 1}" if minor else f"0.0.{micro + 1}"
+    return Version(f"{version.epoch}!{number}")
+
+
+def _compared(candidate: Candidate) -> Findings:
+    engine, wheel = candidate.engine, candidate.built.wheels[0]
+    releases = Index(engine.project, candidate.options).reader()
+    if not (earlier := predecessor(releases.of(wheel.name), wheel.version)):
+        yield Summary("the index has no earlier release to compare with")
+        return
+    folder = candidate.source.folder
+    old = fetching.of_release(engine, releases, wheel.name, earlier)
+    new = replace(from_wheel(wheel.path), changelog=lambda: changelog.in_folder(folder))
+    diff = compare_releases(old, new, options.load(engine.project).private)
+    candidate.guide = guide.render(diff, new)
+    needed = next_breaking(earlier.version)
+    is_promised = not earlier.version.is_prerelease and Version(wheel.version.base_version) < needed
+    if is_promised and diff.breaks:
+        fix = f"Restore that, release as {needed}, or list it under private in [tool.canary.api]."
+        for change in diff.breaks[:_MOST_LISTED]:
+            yield Problem(f"{wheel.version} promises not to break {old.version}, but {change}", fix)
+        if rest := diff.breaks[_MOST_LISTED:]:
+            yield Problem(f"and {counted(len(rest), 'more break')}", "`canary api diff` lists all.")
+    if diff.unread:
+        yield Note(f"{counted(len(diff.unread), 'compiled or unreadable module')} not compared")
+    yield Summary(f"{counted(len(diff.breaks), 'public break')} since {earlier.version}")
+
+
+def examine(candidate: Candidate) -> Findings:
+    findings = _compared(candidate)
+    return findings if candidate.options.strict_api else advisory(findings, "strict-api")
