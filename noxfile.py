@@ -87,10 +87,10 @@ def write_workflows(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv", default=False)
 def pins(session: nox.Session) -> None:
-    """Pin by hash what the release workflow's publish job installs."""
+    """Pin by hash what the jobs that hold a token install."""
     session.run(
         *("uv", "pip", "compile", "pyproject.toml", "--group", "sign", "--upgrade", "--quiet"),
-        *("--python-version", "3.12", "--python-platform", "x86_64-manylinux_2_39"),
+        *("--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_39"),
         *("--only-binary", ":all:", "--generate-hashes", "--no-annotate"),
         *("--custom-compile-command", "nox -s pins"),
         *("--output-file", ".github/publish-requirements.txt"),

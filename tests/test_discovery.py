@@ -3,7 +3,7 @@
 import pytest
 from support import packages
 from support.index import Index
-from support.library import BROKEN, GOOD, QUICKLY, TESTS_ANSWER
+from support.library import BROKEN, GOOD, QUICKLY, TESTS_ANSWER, stored_text
 
 from canary import engine
 from canary.errors import UsageError
@@ -281,5 +281,4 @@ def test_a_private_source_of_poetry_or_pdm_is_asked_and_its_password_stays_out(
     failing = app.run("fresh", "matrix", *QUICKLY)
 
     assert (working.code, working.versions(), failing.code) == (0, [version], 3)
-    stored = "".join(path.read_text() for path in cache.rglob("*.*") if path.is_file())
-    assert "s3cret" not in stored + working.output + failing.output
+    assert "s3cret" not in stored_text(cache) + working.output + failing.output

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 from support import packages
-from support.library import BROKEN, GOOD, QUICKLY
+from support.library import BROKEN, GOOD, QUICKLY, stored_files
 from support.waiting import eventually
 
 
@@ -116,7 +116,7 @@ def test_truncated_files_in_the_cache_count_as_absent(app, index, cache):
     (cache / "bytecode").unlink()
     index.add("dep", "2.0", BROKEN)
     app.run("matrix", *QUICKLY)
-    for path in [path for path in cache.rglob("*") if path.is_file() and not path.is_symlink()]:
+    for path in stored_files(cache):
         os.truncate(path, path.stat().st_size // 2)
 
     assert app.run("matrix", *QUICKLY).verdicts == ["passed", "failed"]

@@ -1,7 +1,7 @@
 """Indexes of every kind work, and their trouble is never an upstream's fault."""
 
 import pytest
-from support.library import GOOD, QUICKLY
+from support.library import GOOD, QUICKLY, stored_text
 
 PASSWORD = "s3cret-password"
 
@@ -52,8 +52,7 @@ def test_a_private_index_without_dates_works_and_its_password_stays_out(
     failing = app.run("fresh", "matrix", *QUICKLY)
 
     assert (working.code, working.versions(), failing.code) == (0, ["1.0", "2.0"], 3)
-    stored = "".join(path.read_text() for path in cache.rglob("*.*") if path.is_file())
-    assert PASSWORD not in stored + working.output + failing.output
+    assert PASSWORD not in stored_text(cache) + working.output + failing.output
 
 
 def test_a_date_on_an_index_without_dates_is_inconclusive(app, index):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.library import BROKEN, GOOD, QUICKLY
+from support.library import BROKEN, GOOD, QUICKLY, stored_text
 
 from canary.cell.masking import Mask
 
@@ -147,7 +147,7 @@ def test_live_masks_secrets_everywhere_and_is_never_retried(live, cache, tmp_pat
     result = live.run("live")
 
     assert (result.code, (tmp_path / "runs").read_text()) == (1, "x")
-    stored = "".join(path.read_text() for path in cache.rglob("*.*") if path.is_file())
+    stored = stored_text(cache)
     for text in (result.output, live.report.read_text(), stored):
         assert "***" in text
         assert KEY[:8] not in text

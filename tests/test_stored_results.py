@@ -1,6 +1,6 @@
 """A pass is reused only while nothing that it depends on has changed."""
 
-from support.library import BROKEN, GOOD, QUICKLY
+from support.library import BROKEN, GOOD, QUICKLY, stored_files
 
 
 def test_a_pass_is_reused_until_anything_changes(app, index, monkeypatch):
@@ -30,7 +30,7 @@ def test_a_failure_is_never_reused(app, index):
 def test_damaged_entries_count_as_absent(app, cache):
     (cache / "bytecode").unlink()
     app.run("fresh", *QUICKLY)
-    for path in [path for path in cache.rglob("*") if path.is_file()]:
+    for path in stored_files(cache):
         path.write_bytes(path.read_bytes()[:20])
 
     result = app.run("fresh", *QUICKLY)

@@ -115,3 +115,12 @@ class Library:
         print(output.getvalue())
         text = Path(self.report).read_text() if self.report.exists() else ""
         return Result(code, output.getvalue(), json.loads(text) if text else None)
+
+
+def stored_files(cache):
+    """Without links, which lead out of the cache, to the interpreter."""
+    return [path for path in cache.rglob("*") if path.is_file() and not path.is_symlink()]
+
+
+def stored_text(cache):
+    return b"".join(path.read_bytes() for path in stored_files(cache)).decode(errors="replace")
