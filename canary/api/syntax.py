@@ -4,20 +4,22 @@ import ast
 import re
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from ast_grep_py import SgNode, SgRoot
 
+T = TypeVar("T")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 # The filters of `warnings` belong to the whole process.
 _FILTERS = threading.Lock()
 
 
-def _parse(text: str) -> ast.Module:
+def _quietly(read: Callable[[str], T], text: str) -> T:
     with _FILTERS, warnings.catch_warnings(action="ignore"):
         try:
-            return ast.parse(text)
+            return read(text)
         except (ValueError, RecursionError, MemoryError) as error:
             raise SyntaxError(str(error) or "it is nested too deeply") from None
 
@@ -35,10 +37,10 @@ def _newer_syntax(root: SgNode) -> Iterator[tuple[SgNode, str]]:
             yield node, '"""' + "\n" * node.text().count("\n") + '"""'
 
 
-def parse(text: str) -> ast.Module:
+def with_any_syntax(read: Callable[[str], T], text: str) -> T:
     """Raises SyntaxError only for what no Python 3 takes."""
     try:
-        return _parse(text)
+        return _quietly(read, text)
     except SyntaxError:
         root = SgRoot(text, "python").root()
         older = root.commit_edits([node.replace(new) for node, new in _newer_syntax(root)])
@@ -47,7 +49,11 @@ def parse(text: str) -> ast.Module:
         older = re.sub(r"(?m)^lazy (?=import |from )", "", older)
         if text[:1] in " \t" or older == text:
             raise
-        return _parse(older)
+        return _quietly(read, older)
+
+
+def parse(text: str) -> ast.Module:
+    return with_any_syntax(ast.parse, text)
 
 
 def compiled(text: str) -> ast.Module:
