@@ -44,11 +44,12 @@ def incidents(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv")
 def lint(session: nox.Session) -> None:
-    """Run ruff on all code, and mypy on the source."""
+    """Run ruff on all code, and check the source's types and import directions."""
     install(session, "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
+    session.run("lint-imports", "--no-cache")
 
 
 @nox.session(venv_backend="uv", default=False)

@@ -7,6 +7,8 @@ from typing import Any
 from canary import __version__
 from canary.errors import UsageError
 
+Flags = dict[str, Any]
+
 _LANES = """\
 lanes (default: pinned if there is a lock, fresh, latest):
   pinned     the lock file
@@ -131,7 +133,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def parse(arguments: list[str]) -> tuple[str, dict[str, Any]]:
+def parse(arguments: list[str]) -> tuple[str, Flags]:
     """The command's name, and its options by the names that they have as settings."""
     split = arguments.index("--") if "--" in arguments else len(arguments)
     # Lanes are what argparse leaves over, so they may stand before, between or after the options.

@@ -21,6 +21,7 @@ KINDS = {
     "bytecode": f"bytecode/{_HASH}",
     "results": f"results/{_HASH}*",
     "runs": f"projects/{_HASH}/runs/*",
+    "archives": f"archives/{_HASH}*",
 }
 # In a folder: its own modification time and its size. This file's time is that of its last use.
 _SIZE = ".size"

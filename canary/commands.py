@@ -8,8 +8,9 @@ import os
 import textwrap
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from canary.arguments import Flags
 from canary.errors import UsageError
 from canary.files import deliver, withdraw
 from canary.words import counted, inert
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from canary.project.project import Project
     from canary.report import Report
     from canary.views.progress import Progress
-
-Flags = dict[str, Any]
 
 
 def _project(flags: Flags) -> "Project":

@@ -17,20 +17,29 @@ from packaging.version import Version
 from canary.api.distribution import installed_path
 from release.errors import Refused
 
+LARGEST_UNPACKED = 8 * 2**30
+
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _check_size(path: Path, unpacked: int) -> None:
+    if unpacked > LARGEST_UNPACKED:
+        raise Refused(f"{path.name} unpacks to more than {LARGEST_UNPACKED // 2**30} GiB")
+
+
 def members(path: Path) -> Iterator[tuple[str, bytes]]:
     """Each file with its content. An sdist's names start below its one top folder."""
     if path.suffix == ".whl":
         with zipfile.ZipFile(path) as wheel:
+            _check_size(path, sum(entry.file_size for entry in wheel.infolist()))
             yield from ((i.filename, wheel.read(i)) for i in wheel.infolist() if not i.is_dir())
         return
     with tarfile.open(path) as sdist:
         for member in sdist:
+            _check_size(path, member.offset_data + member.size)
             if not member.isdir():
                 file = sdist.extractfile(member) if member.isfile() else None
                 yield member.name.partition("/")[2], file.read() if file else b""

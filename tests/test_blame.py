@@ -63,6 +63,16 @@ def test_two_causes_in_one_range_each_with_its_tests_and_its_proof(app, index, t
     assert main([word.replace("==1.2", "==1.1") for word in reproduce]) == 0
 
 
+def test_a_cause_shows_the_change_of_api_behind_it(app, index):
+    index.add("dep", "2.0", "def answer(question): ...\ndef unrelated(): ...")
+
+    result = app.run("fresh", *QUICKLY)
+
+    change = "dep.answer changed: `question` is new and required"
+    assert [cause["api"] for cause in result.report["causes"]] == [[change]]
+    assert change in result.output
+
+
 def test_an_indirect_culprit_is_told_from_the_package_that_let_it_in(app, index):
     uses_inner = "from inner import answer"
     index.add("dep", "1.1", uses_inner, requires=["inner<2"])

@@ -18,6 +18,15 @@ def nox(app):
     return run
 
 
+def test_the_canary_is_red_for_an_example_that_no_test_runs(nox, app):
+    app.write({"examples/demo.py": "import dep\ndep.answer(loudly=True)"})
+
+    result = nox("--", "fresh", *QUICKLY)
+
+    assert result.returncode == 1
+    assert "examples/demo.py:2: dep.answer() takes no keyword `loudly`" in result.stdout
+
+
 def test_only_green_is_a_success(nox, index):
     index.add("dep", "2.0", BROKEN, date="2022-01-01")
 

@@ -123,6 +123,30 @@ jobs:
           path: ${{ runner.temp }}/canary/projects/*/runs
           overwrite: true
 
+  examples:
+    name: examples
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
+        with:
+          enable-cache: false
+      - name: Install compat-canary
+        run: |
+          uv venv --no-config --python 3.11 "$RUNNER_TEMP/tool"
+          uv pip install --no-config --python "$RUNNER_TEMP/tool" \
+            "${CANARY_SOURCE:?Set the repository variable CANARY_SOURCE to git+URL@COMMIT}"
+          echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
+          echo "CANARY_CACHE_DIR=$RUNNER_TEMP/canary" >> "$GITHUB_ENV"
+      - name: Hold the examples against the newest upstreams
+        run: canary api check --examples --allow-empty --project "$PROJECT"
+
   # The only job that may write. It runs no code of the project or of an upstream.
   report:
     name: report

@@ -8,7 +8,7 @@ from canary import engine as engines
 from canary.api import fetching, guide, options, view
 from canary.api.check import check_project
 from canary.api.diff import compare_releases
-from canary.commands import Flags
+from canary.arguments import Flags
 from canary.files import deliver, withdraw
 from canary.project.project import Project, load
 

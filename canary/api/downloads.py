@@ -1,9 +1,7 @@
 """Files from an index, kept between runs."""
 
-import contextlib
 import hashlib
 import tempfile
-import time
 from pathlib import Path
 
 from canary.api.distribution import MB
@@ -11,14 +9,6 @@ from canary.errors import Trouble
 from canary.resolve.releases import File, Releases
 
 LARGEST_DOWNLOAD = 2048 * MB
-_KEPT_SECONDS = 30 * 24 * 3600
-
-
-def _clear_unused(folder: Path) -> None:
-    for path in folder.iterdir():
-        with contextlib.suppress(OSError):
-            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                path.unlink()
 
 
 def download(releases: Releases, file: File, cache: Path) -> Path:
@@ -28,9 +18,9 @@ def download(releases: Releases, file: File, cache: Path) -> Path:
         kept.touch()
         return kept
     folder.mkdir(parents=True, exist_ok=True)
-    _clear_unused(folder)
     digest = hashlib.sha256()
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+    # Named like an entry, so that the cache clears what a killed run leaves.
+    with tempfile.TemporaryDirectory(prefix="0" * 16, dir=folder) as scratch:
         with (partial := Path(scratch, "file")).open("wb") as target:
             for chunk in releases.download(file):
                 digest.update(chunk)

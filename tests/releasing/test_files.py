@@ -52,6 +52,20 @@ def test_what_twine_passes_and_pypi_refuses(app):
     assert "us@example.com" not in result.output
 
 
+def test_a_wheel_that_claims_to_unpack_past_the_limit_is_refused_unread(app):
+    app.release()
+    name, content = packages.wheel("app", "1.0", {"app/__init__.py": ""}, DESCRIBED)
+    with zipfile.ZipFile(huge := io.BytesIO(content), "a") as wheel:
+        wheel.writestr("app/data", "")
+        wheel.getinfo("app/data").file_size = 9 * 2**30
+    app.write({f"wheelhouse/{name}": huge.getvalue()})
+
+    result = app.check("--wheels", app.folder / "wheelhouse")
+
+    assert result.code == 1
+    assert "unpacks to more than 8 GiB" in result.problems("build")
+
+
 def test_wheels_from_elsewhere_meet_the_same_gates(app):
     code = {"app/__init__.py": ""}
     licensed = "\n".join(
