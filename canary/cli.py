@@ -39,6 +39,13 @@ def stopping_cleanly() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def own_fault(program: str) -> int:
+    """Report the exception at hand. Python's own status for it is 1, which would read as red."""
+    print(*map(inert, traceback.format_exc().splitlines()), sep="\n", file=sys.stderr)
+    print(f"{program}: inconclusive: this is a fault in compat-canary", file=sys.stderr)
+    return 3
+
+
 def _perform(arguments: list[str]) -> int:
     if arguments[:1] == ["api"]:
         from canary.api.cli import main as api
@@ -66,7 +73,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("canary: interrupted", file=sys.stderr)
         return INTERRUPTED
     except Exception:
-        # Python's own status for this is 1, which would read as red.
-        print(*map(inert, traceback.format_exc().splitlines()), sep="\n", file=sys.stderr)
-        print("canary: inconclusive: this is a fault in compat-canary", file=sys.stderr)
-        return 3
+        return own_fault("canary")

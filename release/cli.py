@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from canary import __version__
-from canary.cli import INTERRUPTED, stopping_cleanly
+from canary.cli import INTERRUPTED, own_fault, stopping_cleanly
 from canary.errors import Obstacle, UsageError
 from canary.words import inert
 from release.errors import Refused
@@ -151,3 +151,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _complain("interrupted")
         return INTERRUPTED
+    except Exception:
+        return own_fault("canary-release")

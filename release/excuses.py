@@ -3,12 +3,14 @@
 import ast
 import re
 import sys
-import warnings
 import zipfile
 from collections.abc import Iterator
 
 from packaging.requirements import Requirement
 
+from canary.cell import imports
+from canary.parsing import parse
+from canary.subject import Subject
 from release.archives import Archive, members
 from release.installing import Result, Target
 from release.modules import Task
@@ -45,8 +47,8 @@ def _is_guarded(wheel: Archive, module: str, line: int) -> bool:
     stem = module.replace(".", "/")
     files = {f"{stem}.py", f"{stem}/__init__.py"}.intersection(wheel.files)
     try:
-        with zipfile.ZipFile(wheel.path) as zipped, warnings.catch_warnings(action="ignore"):
-            statements = [s for file in files for s in ast.parse(zipped.read(file)).body]
+        with zipfile.ZipFile(wheel.path) as zipped:
+            statements = [s for file in files for s in parse(zipped.read(file)).body]
     except SyntaxError:
         return False
     return any(
@@ -104,12 +106,21 @@ def _is_probed(wheel: Archive, module: str) -> bool:
     return any(map(probe.search, code))
 
 
+def _is_only_tried(subject: Subject, module: str) -> bool:
+    """Whether a module is private, and the package does without it wherever it imports it."""
+    name = module.rpartition(".")[2]
+    uses = [use for use in imports.mentioning(subject, name) if use.module == module]
+    return name.startswith("_") and bool(uses) and all(use.is_tried for use in uses)
+
+
 def _is_meant_for(extra: str, packages: list[str], task: Task, result: Result) -> bool:
     is_named = _squeezed(extra) in map(_squeezed, re.split(r"[._]", task.module))
     return is_named or any(_resembles(package, result.missing) for package in packages)
 
 
-def excuse(task: Task, result: Result, target: Target, tasks: list[Task]) -> str | None:
+def excuse(
+    task: Task, result: Result, target: Target, tasks: list[Task], subject: Subject
+) -> str | None:
     """Why no user meets this failure, if none does. A command has no excuse."""
     if task.kind == "command":
         return None
@@ -131,6 +142,7 @@ def excuse(task: Task, result: Result, target: Target, tasks: list[Task]) -> str
         any(re.match(rf"{host}(\b|[_\d])", group, re.IGNORECASE) for group in groups)
         or {host.lower(), "contrib"}.intersection(parts)
         or (host in re.split(r"[._]", task.module) and _is_probed(target.wheel, host))
+        or _is_only_tried(subject, task.module)
         or (host == "pytest" and re.search(r"[._](py)?test", task.module))
     ):
         return f"made for those who have {host}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from canary.errors import Obstacle
+from canary.errors import Interrupted
 from canary.report import Light
 from release.manifest import GateResult
 
@@ -43,7 +43,9 @@ def advisory(findings: Findings, setting: str) -> Findings:
                 yield Note(finding.cause)
             else:
                 yield Note(finding) if isinstance(finding, Unknown) else finding
-    except (Obstacle, OSError) as error:
+    except Interrupted:
+        raise
+    except Exception as error:  # Not even a fault of ours lets it stop a release.
         yield Summary("not checked")
         yield Note(error)
     if would_refuse:

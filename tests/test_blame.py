@@ -63,6 +63,18 @@ def test_two_causes_in_one_range_each_with_its_tests_and_its_proof(app, index, t
     assert main([word.replace("==1.2", "==1.1") for word in reproduce]) == 0
 
 
+def test_no_cap_is_suggested_that_lands_on_a_release_with_another_break(app, index):
+    index.add("dep", "1.1", GOOD + "\nother = 1")
+    index.add("dep", "1.2", GOOD)
+    index.add("dep", "1.3", BROKEN + "\nother = 1")
+    app.lock("dep==1.1")
+    app.tests(TESTS_ANSWER + "import dep\ndef test_other(): dep.other")
+
+    result = app.run("fresh")
+
+    assert (causes(result), remedy(result)) == ({("dep", "1.2", "1.3")}, ["dep<=1.1"])
+
+
 def test_a_cause_shows_the_change_of_api_behind_it(app, index):
     index.add("dep", "2.0", "def answer(question): ...\ndef unrelated(): ...")
 

@@ -2,26 +2,16 @@
 
 import ast
 import re
-import threading
-import warnings
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from ast_grep_py import SgNode, SgRoot
 
+from canary.parsing import undisturbed
+
 T = TypeVar("T")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
-# The filters of `warnings` belong to the whole process.
-_FILTERS = threading.Lock()
-
-
-def _quietly(read: Callable[[str], T], text: str) -> T:
-    with _FILTERS, warnings.catch_warnings(action="ignore"):
-        try:
-            return read(text)
-        except (ValueError, RecursionError, MemoryError) as error:
-            raise SyntaxError(str(error) or "it is nested too deeply") from None
 
 
 def _newer_syntax(root: SgNode) -> Iterator[tuple[SgNode, str]]:
@@ -40,7 +30,8 @@ def _newer_syntax(root: SgNode) -> Iterator[tuple[SgNode, str]]:
 def with_any_syntax(read: Callable[[str], T], text: str) -> T:
     """Raises SyntaxError only for what no Python 3 takes."""
     try:
-        return _quietly(read, text)
+        with undisturbed():
+            return read(text)
     except SyntaxError:
         root = SgRoot(text, "python").root()
         older = root.commit_edits([node.replace(new) for node, new in _newer_syntax(root)])
@@ -49,7 +40,8 @@ def with_any_syntax(read: Callable[[str], T], text: str) -> T:
         older = re.sub(r"(?m)^lazy (?=import |from )", "", older)
         if text[:1] in " \t" or older == text:
             raise
-        return _quietly(read, older)
+        with undisturbed():
+            return read(older)
 
 
 def parse(text: str) -> ast.Module:
@@ -59,7 +51,7 @@ def parse(text: str) -> ast.Module:
 def compiled(text: str) -> ast.Module:
     """As `parse`, with the errors that only the compiler finds, such as a stray `return`."""
     tree = parse(text)
-    with _FILTERS, warnings.catch_warnings(action="ignore"):
+    with undisturbed():
         compile(tree, "", "exec", dont_inherit=True)
     return tree
 

@@ -170,8 +170,7 @@ class Inquiry:
         control = self._red.control
         assert control
         holds = [*self._holds, *self._red.known]
-        for causes in (holds, [replace(cause, fixed_in=None) for cause in holds]):
-            bounds = remedy.requirements(self._engine, causes)
+        for causes, bounds in remedy.candidates(self._engine, self._span, holds):
             try:
                 trial = self._engine.attempt(
                     self._span.setup, remedy.request(self._span, bounds, causes)

@@ -1,6 +1,6 @@
 """Bounds that avoid the causes. Only those that were run, and worked, are suggested."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from packaging.version import Version
@@ -30,7 +30,7 @@ def _bound(engine: Engine, cause: Cause) -> list[str]:
     return [f"<={good}" if cause.untested or bad.local else f"<{bad}"]
 
 
-def requirements(engine: Engine, causes: Sequence[Cause]) -> dict[str, str]:
+def _requirements(engine: Engine, causes: Sequence[Cause]) -> dict[str, str]:
     """One requirement per package. Of several caps, the lowest is enough."""
     found = {}
     for name in dict.fromkeys(cause.package for cause in causes):
@@ -41,6 +41,25 @@ def requirements(engine: Engine, causes: Sequence[Cause]) -> dict[str, str]:
         exclusions = [clause for clause in clauses if clause.startswith("!")]
         found[name] = name + ",".join(dict.fromkeys([*floors[-1:], *exclusions, *caps[:1]]))
     return found
+
+
+def candidates(
+    engine: Engine, span: Span, causes: Sequence[Cause]
+) -> Iterator[tuple[Sequence[Cause], dict[str, str]]]:
+    """Bounds to try, the loosest first."""
+    yield causes, (loosest := _requirements(engine, causes))
+    lasting = [replace(cause, fixed_in=None) for cause in causes]
+    if (caps := _requirements(engine, lasting)) != loosest:
+        yield lasting, caps
+    # The last good release for these tests may have broken others, which the next one mended.
+    passed = {
+        cause.package: f"{cause.package}<={version}"
+        for cause in causes
+        if (version := span.ends[0].get(cause.package))
+        and Version(version) < Version(cause.last_good) < Version(cause.first_bad)
+    }
+    if passed:
+        yield lasting, {**caps, **passed}
 
 
 def request(span: Span, bounds: dict[str, str], causes: Sequence[Cause]) -> Request:

@@ -2,10 +2,11 @@
 
 import ast
 import re
-import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeGuard
 
+from canary.parsing import parse
 from canary.subject import Subject, import_roots
 
 TEST_FILE = re.compile(r"(^|/)(tests?/.*|test_[^/]*\.py|[^/]*_test\.py|tests\.py|conftest\.py)$")
@@ -18,15 +19,25 @@ class Import:
     line: int
     # It runs whenever its file is imported: it is in no function, `if` or `try`.
     is_certain: bool
+    # Its file goes on if it fails.
+    is_tried: bool
+
+
+def _forgives(node: ast.AST) -> TypeGuard[ast.Try]:
+    return isinstance(node, ast.Try) and any(
+        (not handler.type or re.search("Import|ModuleNot|Exception", ast.unparse(handler.type)))
+        and not any(isinstance(inner, ast.Raise) for inner in ast.walk(handler))
+        for handler in node.handlers
+    )
 
 
 def _imports(subject: Subject, file: str) -> Iterator[Import]:
     """For `from a.b import c` these are a, a.b and a.b.c, although c may be no module."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse((subject.unpacked / file).read_bytes())
-    except (SyntaxError, ValueError):
+        tree = parse((subject.unpacked / file).read_bytes())
+    except SyntaxError:
         return
+    tried = {s for node in ast.walk(tree) if _forgives(node) for s in node.body}
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             stem = []
@@ -38,7 +49,9 @@ def _imports(subject: Subject, file: str) -> Iterator[Import]:
         for alias in node.names:
             parts = [*stem, *alias.name.split(".")]
             for depth in range(1, len(parts) + 1):
-                yield Import(".".join(parts[:depth]), file, node.lineno, node in tree.body)
+                yield Import(
+                    ".".join(parts[:depth]), file, node.lineno, node in tree.body, node in tried
+                )
 
 
 def mentioning(subject: Subject, word: str) -> Iterator[Import]:

@@ -7,7 +7,6 @@ import ast
 import contextlib
 import re
 import shlex
-import warnings
 from collections.abc import Iterable, Iterator
 from configparser import ConfigParser
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from canary.errors import UsageError
+from canary.parsing import parse
 from canary.project.text import (
     find,
     read_ini,
@@ -148,8 +148,8 @@ def _installing(label: str, arguments: Iterable[str], commands: Iterable[str]) -
 
 
 def _python_nodes(path: Path | None) -> list[ast.AST]:
-    with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
-        return list(ast.walk(ast.parse(path.read_bytes() if path else "")))
+    with contextlib.suppress(SyntaxError):
+        return list(ast.walk(parse(path.read_bytes() if path else "")))
     return []
 
 

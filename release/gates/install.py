@@ -61,7 +61,7 @@ def _examine(candidate: Candidate, target: Target) -> Findings:
     is_usable = not mains or not mains <= {task.name for task in failed}
     excused = defaultdict(list)
     for task, result in list(failed.items()) if is_usable else ():
-        if reason := excuses.excuse(task, result, target, tasks):
+        if reason := excuses.excuse(task, result, target, tasks, candidate.subject(target.wheel)):
             excused[reason].append(task.name)
             del failed[task]
     for reason, names in excused.items():

@@ -1,10 +1,14 @@
 """`canary api diff` and its guide."""
 
+import ast
+import gc
 from textwrap import dedent
 
 import pytest
 from markdown_it import MarkdownIt
 from support import packages
+
+from canary.api.reading import read_module
 
 OLD = {
     "dep/__init__.py": """
@@ -151,3 +155,14 @@ def test_what_cannot_be_compared_is_named(api, index, new, code, message):
 
     assert (result.code, result.report) == (code, None)
     assert message in result.output
+
+
+def test_a_thread_that_parses_meanwhile_does_not_break_the_reading():
+    def parse_as_another_thread_would(*_):
+        ast.literal_eval("[[1]]")
+
+    gc.callbacks.append(parse_as_another_thread_would)
+    try:
+        assert read_module("dep", "x = [[[1, 2]]]\n" * 2000, is_package=False).members
+    finally:
+        gc.callbacks.remove(parse_as_another_thread_would)

@@ -28,6 +28,8 @@ def test_every_module_and_entry_point_is_tried_without_extras_or_the_scripts_nee
             "app/reads.py": "open('recipe.json')",
             "app/shouts.py": "raise ValueError('x\\n::error::y ##[error] [bold] \\udc80')",
             "app/__main__.py": "def broken(:",
+            "app/user.py": "try:\n    from . import _x\nexcept ImportError:\n    raise",
+            "app/_x.py": "import absent",
             ENTRY_POINTS: "[console_scripts]\ngone = app:gone\n[app.plugins]\nlost = app.lost",
             "smoke.py": "import app, undeclared",
         }
@@ -40,7 +42,7 @@ def test_every_module_and_entry_point_is_tried_without_extras_or_the_scripts_nee
     for expected in (
         *("app.a_quitter failed", "app.cli failed", "undeclared_io failed", "app.reads failed"),
         *("app.__main__ failed: SyntaxError", "entry point gone", "entry point lost"),
-        *("Declare what provides undeclared", "app.fast failed: AttributeError"),
+        *("Declare what provides undeclared", "app.fast failed: AttributeError", "app._x"),
     ):
         assert expected in result.problems("install")
     assert "[bold]" in result.output
@@ -68,6 +70,8 @@ def test_modules_that_cannot_import_here_in_a_sound_package(app, index):
             "app/auto.py": "try:\n    import wsproto\nexcept ImportError:\n    pass",
             "app/wsproto_impl.py": "import wsproto",
             "app/keras.py": "import keras",
+            "app/local.py": "try:\n    from ._green import x\nexcept ImportError:\n    x = 1",
+            "app/_green.py": "import greenlet",
             "app/contrib/bells.py": "import pandas",
             "app/sketch.py": "raise NotImplementedError",
             "app/tests/test_it.py": "import hypothesis",
