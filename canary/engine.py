@@ -300,6 +300,16 @@ class Engine:
         """Start early on work that is done once. Whoever needs it gets its result or error."""
         self._helpers.submit(work)
 
+    def expect_listings(self, names: Iterable[str]) -> None:
+        def fetch() -> None:
+            # Importing the index client would slow the way to the subject's build.
+            self.uv.has_begun.wait(0.3)
+            releases = self.releases
+            for name in names:
+                releases.of(name)
+
+        self.meanwhile(fetch)
+
     def expect_cells(self, python: Python) -> None:
         """While the index answers, there is time to inspect the last run's environments."""
         self.meanwhile(lambda: self._environments.get_ready(python))

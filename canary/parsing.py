@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 
+SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 # The filters of `warnings` and the garbage collector belong to the whole process.
 _TURN = threading.RLock()
 
@@ -29,3 +30,12 @@ def undisturbed() -> Iterator[None]:
 def parse(code: str | bytes) -> ast.Module:
     with undisturbed():
         return ast.parse(code)
+
+
+def statements(node: ast.AST, *, nested: bool = False) -> Iterator[ast.AST]:
+    """Those of one scope, or with `nested` all. Far quicker than a walk of every node."""
+    for part in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for inner in getattr(node, part, ()):
+            yield inner
+            if nested or not isinstance(inner, SCOPES):
+                yield from statements(inner, nested=nested)

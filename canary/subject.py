@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from importlib.metadata import Distribution
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name, parse_wheel_filename
@@ -34,14 +34,14 @@ def module_name(file: str) -> str | None:
 
 def import_roots(files: Iterable[str]) -> set[str]:
     """The outermost packages and modules in a wheel, looking through namespace packages."""
-    modules = [PurePosixPath(file) for file in files if module_name(file.rpartition("/")[2])]
-    packages = {path.parent for path in modules if module_name(path.name) == "__init__"}
+    parts = (file.split("/") for file in files)
+    modules = [(*folders, name) for *folders, last in parts if (name := module_name(last))]
+    packages = {module[:-1] for module in modules if module[-1] == "__init__"}
     roots = set()
-    for path in modules:
-        outermost = next((p for p in reversed(path.parents[:-1]) if p in packages), None)
-        parts = outermost.parts if outermost else (*path.parent.parts, module_name(path.name) or "")
-        if all(map(str.isidentifier, parts)) and parts[0] not in NOT_THE_LIBRARY:
-            roots.add(".".join(parts))
+    for module in modules:
+        root = next((module[:n] for n in range(1, len(module)) if module[:n] in packages), module)
+        if all(map(str.isidentifier, root)) and root[0] not in NOT_THE_LIBRARY:
+            roots.add(".".join(root))
     return roots
 
 

@@ -32,7 +32,7 @@ def _without_accidents(sdist: Path, target: Path, timestamp: int) -> None:
     """Repack without the times, owners and umask that setuptools and others record."""
     with (
         tarfile.open(sdist) as original,
-        gzip.GzipFile(target, "wb", mtime=timestamp) as compressed,
+        gzip.GzipFile(target, "wb", compresslevel=6, mtime=timestamp) as compressed,
         tarfile.open(fileobj=compressed, mode="w") as packed,
     ):
         for member in original:

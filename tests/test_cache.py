@@ -48,6 +48,16 @@ def test_nothing_that_a_test_did_to_its_environment_reaches_the_next_run(app):
     assert app.run("fresh", "--", "python", "-c", f"{check} is None").code == 0
 
 
+@pytest.mark.parametrize(("change", "is_kept"), [("| 0", True), ("| 0o111", False)])
+def test_a_chmod_costs_a_package_its_place_only_if_it_changed_the_mode(app, change, is_kept):
+    script = "import dep, os; was = os.stat(dep.__file__); print(was.st_mtime_ns, was.st_mode)"
+    chmod = ("--", "python", "-c", f"{script}; os.chmod(dep.__file__, was.st_mode {change})")
+
+    first, second = (printed(app.run("fresh", "--no-cache", *chmod)).split() for _ in range(2))
+
+    assert (first[0] == second[0], first[1]) == (is_kept, second[1])
+
+
 def test_other_bytes_under_one_version_are_installed_anew(app, index):
     assert app.run("fresh", *QUICKLY).code == 0
     del index.listings["dep"]

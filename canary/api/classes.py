@@ -4,15 +4,8 @@ import ast
 from collections import defaultdict
 
 from canary.api.model import Parameter, Passing
-from canary.api.syntax import (
-    Function,
-    annotated_class,
-    dotted,
-    head,
-    last_name,
-    statements,
-    strings,
-)
+from canary.api.syntax import Function, annotated_class, dotted, head, last_name, strings
+from canary.parsing import statements
 
 
 def _options(node: ast.expr | None) -> dict[str | None, str]:

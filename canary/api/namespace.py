@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from canary.api.model import Kind, Reference, Symbol
-from canary.api.syntax import dotted, statements
+from canary.api.syntax import dotted
+from canary.parsing import statements
 
 
 def _either(first: Symbol, second: Symbol) -> Symbol:

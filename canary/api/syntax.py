@@ -7,11 +7,10 @@ from typing import TypeVar
 
 from ast_grep_py import SgNode, SgRoot
 
-from canary.parsing import undisturbed
+from canary.parsing import SCOPES, undisturbed
 
 T = TypeVar("T")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
 
 def _newer_syntax(root: SgNode) -> Iterator[tuple[SgNode, str]]:
@@ -93,17 +92,8 @@ def in_scope(node: ast.AST) -> Iterator[ast.AST]:
     pending = children(node)
     while pending:
         yield (inner := pending.pop())
-        if not isinstance(inner, _SCOPES):
+        if not isinstance(inner, SCOPES):
             pending += children(inner)
-
-
-def statements(node: ast.AST, *, nested: bool = False) -> Iterator[ast.AST]:
-    """Those of one scope, or with `nested` all. Far quicker than a walk of every node."""
-    for part in ("body", "orelse", "handlers", "finalbody", "cases"):
-        for inner in getattr(node, part, ()):
-            yield inner
-            if nested or not isinstance(inner, _SCOPES):
-                yield from statements(inner, nested=nested)
 
 
 def annotated_class(node: ast.expr | None) -> str:

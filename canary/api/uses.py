@@ -13,7 +13,8 @@ from canary.api.model import Kind, Symbol, is_private
 from canary.api.options import Fault
 from canary.api.scopes import Meaning, Role, Scope
 from canary.api.signatures import Arguments, misfit
-from canary.api.syntax import Function, children, head, last_name, statements
+from canary.api.syntax import Function, children, head, last_name
+from canary.parsing import statements
 
 _USES = (ast.Name, ast.Attribute, ast.Call, ast.Import, ast.ImportFrom)
 _DEFINED_IN_A_CLASS = r"def WORD\b|\.WORD\s*[:=,]|\n +WORD\s*[:=]"

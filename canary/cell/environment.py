@@ -5,8 +5,10 @@ the cache nor another cell. Copying is slow, so a cell takes over an earlier cel
 keeps the packages that it wants and that are provably untouched, and deletes every other file.
 """
 
+import base64
 import contextlib
 import csv
+import hashlib
 import os
 import threading
 from collections import Counter
@@ -22,14 +24,15 @@ from canary.resolve.resolver import Package, Resolution
 from canary.resolve.uv import Uv
 
 # By path inside the environment.
-Stamps = dict[str, int]
+Stamps = dict[str, tuple[int, int]]
 # Two scans at once take longer than one after the other, as they hand the GIL back and forth.
 _SCANNING = threading.Lock()
 
 
-def _stamp(status: os.stat_result) -> int:
+def _stamp(status: os.stat_result) -> tuple[int, int]:
     """Enough of a file to notice a change. No program can set a ctime back."""
-    return hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    looks = (status.st_size, status.st_mtime_ns, status.st_mode, status.st_uid)
+    return hash(looks), status.st_ctime_ns
 
 
 def _scan(top: Path) -> tuple[Stamps, list[str]]:
@@ -56,6 +59,7 @@ def _folders_of(files: Iterable[str]) -> set[str]:
 class Installed:
     package: Package
     files: Stamps
+    record: str
     size: int
     # Its top-level entries in site-packages.
     entries: frozenset[str]
@@ -117,10 +121,34 @@ class Environment:
         claims = Counter(path for entry in self.installed.values() for path in entry.files)
         contested = {path for path, count in claims.items() if count > 1}
         for name, entry in list(self.installed.items()):
-            if not entry.files.items() <= now.items() or not contested.isdisjoint(entry.files):
+            if not contested.isdisjoint(entry.files) or not self._is_intact(entry, now):
                 del self.installed[name]
         self._found = set(now), folders
         return True
+
+    def _is_intact(self, entry: Installed, now: Stamps) -> bool:
+        """A chmod that changes nothing moves only the ctime. Then the recorded hash decides."""
+        touched = [path for path, stamp in entry.files.items() if now.get(path) != stamp]
+        if not touched:
+            return True
+        if any(now.get(path, (0,))[0] != entry.files[path][0] for path in touched):
+            return False
+        if entry.record in touched:
+            return False
+        hashes = dict(self._recorded(self.folder / entry.record))
+        for path in touched:
+            with (self.folder / path).open("rb") as file:
+                digest = base64.urlsafe_b64encode(hashlib.file_digest(file, "sha256").digest())
+            if hashes[path] != f"sha256={digest.decode().rstrip('=')}":
+                return False
+            entry.files[path] = now[path]
+        return True
+
+    def _recorded(self, record: Path) -> list[tuple[str, str]]:
+        """Each file of a package, with its hash."""
+        with record.open(encoding="utf-8", newline="") as lines:
+            rows = filter(None, csv.reader(lines))
+            return [(os.path.normpath(self.inventory.site + row[0]), row[1]) for row in rows]
 
     def keep_only(self, wanted: frozenset[Package]) -> None:
         """After `inspect`, delete all but the files of the wanted packages."""
@@ -151,17 +179,16 @@ class Environment:
 
     def _describe(self, package: Package, dist_info: Path) -> Installed:
         files, size, top = {}, 0, f"{self.folder}{os.sep}"
-        with (dist_info / "RECORD").open(encoding="utf-8", newline="") as record:
-            for row in filter(None, csv.reader(record)):
-                path = os.path.normpath(self.inventory.site + row[0])
-                with contextlib.suppress(FileNotFoundError):
-                    status = os.lstat(top + path)
-                    files[path], size = _stamp(status), size + status.st_size
+        for path, _ in self._recorded(dist_info / "RECORD"):
+            with contextlib.suppress(FileNotFoundError):
+                status = os.lstat(top + path)
+                files[path], size = _stamp(status), size + status.st_size
         metadata = (dist_info / "METADATA").read_bytes().partition(b"\n\n")[0]
         headers = BytesHeaderParser().parsebytes(metadata)
         return Installed(
             package,
             files,
+            str(dist_info.relative_to(self.folder) / "RECORD"),
             size,
             frozenset(file.partition("/")[0] for file in self._in_site(files)),
             headers["Requires-Python"] and str(headers["Requires-Python"]),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeGuard
 
-from canary.parsing import parse
+from canary.parsing import parse, statements
 from canary.subject import Subject, import_roots
 
 TEST_FILE = re.compile(r"(^|/)(tests?/.*|test_[^/]*\.py|[^/]*_test\.py|tests\.py|conftest\.py)$")
@@ -37,8 +37,9 @@ def _imports(subject: Subject, file: str) -> Iterator[Import]:
         tree = parse((subject.unpacked / file).read_bytes())
     except SyntaxError:
         return
-    tried = {s for node in ast.walk(tree) if _forgives(node) for s in node.body}
-    for node in ast.walk(tree):
+    nodes = list(statements(tree, nested=True))
+    tried = {s for node in nodes if _forgives(node) for s in node.body}
+    for node in nodes:
         if isinstance(node, ast.Import):
             stem = []
         elif isinstance(node, ast.ImportFrom):

@@ -60,8 +60,7 @@ def set_up(engine: Engine, lane: str, python_request: str | None) -> Setup:
     settings = engine.project.configuration.settings(lane)
     source = engine.project.subject(settings)
     if lane in ranged.FOLLOWING_FRESH:
-        engine.meanwhile(lambda: [engine.releases.of(name_of(n)) for n in settings.upstream])
-        engine.meanwhile(lambda: engine.releases)
+        engine.expect_listings(map(name_of, settings.upstream))
     try:
         subject, python = engine.subject(source, python_request, settings)
     except Conflict:

@@ -1,11 +1,16 @@
 """Reading the files that users write."""
 
 import configparser
+import copy
+import functools
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from canary.errors import UsageError
+
+# Many parts ask for pyproject.toml, and copying is far quicker than parsing.
+_parsed = functools.lru_cache(maxsize=64)(tomllib.loads)
 
 
 def find(folder: Path, name: str) -> Path | None:
@@ -28,7 +33,7 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        return copy.deepcopy(_parsed(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
 

@@ -51,9 +51,9 @@ class Freshness:
             # Pages that are on their way are most likely needed here too.
             self._changed.wait_for(lambda: not self._under_way)
         draft = self._offline(solve)
-        if draft.stale and self._wait_or_claim(draft.stale):
+        while draft.stale and self._wait_or_claim(draft.stale):
             draft = self._offline(solve)
-        elif draft.stale and draft.stale <= draft.versions.keys():
+        if draft.stale and draft.stale <= draft.versions.keys():
             # One wave of requests, where resolving takes one for each level of dependencies.
             with contextlib.suppress(Uninstallable):
                 self._online(look_up({n: draft.versions[n] for n in draft.stale}), draft.stale)

@@ -4,6 +4,7 @@ import fnmatch
 import os
 import re
 import tempfile
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -78,6 +79,7 @@ def _diagnose(output: str) -> Obstacle:
 class Uv:
     def __init__(self, indexes: Indexes, processes: Processes, scratch: Path) -> None:
         self.indexes = indexes
+        self.has_begun = threading.Event()
         self._processes = processes
         self._folder = Path(tempfile.mkdtemp(prefix="uv-", dir=scratch))
         self._program = uv.find_uv_bin()
@@ -111,6 +113,7 @@ class Uv:
         document = tomli_w.dumps({**self.indexes.uv_settings(), **(settings or {})})
         (folder / "uv.toml").write_text(document, encoding="utf-8")
         options = ["--config-file", "uv.toml", "--no-python-downloads", "--color", "never"]
+        self.has_begun.set()
         status, printed = self._processes.capture(
             [self._program, *options, *map(str, arguments)],
             variables={**self._variables, "UV_NO_WRAP": "1", **(variables or {})},
