@@ -4,6 +4,7 @@
 # ///
 """This project's checks, and the canary for pixelagent."""
 
+import os
 from pathlib import Path
 
 import nox
@@ -15,6 +16,10 @@ from canary.sessions import add_sessions
 add_sessions(project="tests/pixelagent", release=".")
 
 PYPROJECT = nox.project.load_toml("pyproject.toml")
+# One more than the cores, as a test often waits for a process.
+PYTEST = ("pytest", f"--numprocesses={(os.cpu_count() or 1) + 1}", "--dist=worksteal")
+# Many tests start the tool, which would otherwise be compiled each time.
+WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 def install(session: nox.Session, *groups: str) -> None:
@@ -25,14 +30,14 @@ def install(session: nox.Session, *groups: str) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tool's own tests."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=auto", *session.posargs)
+    session.run(*PYTEST, *session.posargs, env=WITH_BYTECODE)
 
 
 @nox.session(venv_backend="uv", default=False)
 def real(session: nox.Session) -> None:
     """Run the tests that need the index, Python 3.8, Chromium or actionlint."""
     install(session, "test", "browser")
-    session.run("pytest", "--numprocesses=auto", "-m", "real_index or browser", *session.posargs)
+    session.run(*PYTEST, "-m", "real_index or browser", *session.posargs, env=WITH_BYTECODE)
 
 
 @nox.session(venv_backend="uv", default=False)

@@ -129,7 +129,7 @@ def _shell(flags: Flags) -> int:
     from canary.shell import shell
 
     command = flags.get("command", [])
-    if command[:1] == ["pytest"]:
+    if command[:1] == ["pytest"] or command[1:3] == ["-m", "pytest"]:
         del flags["command"]  # It needs the tests' requirements, which a command does not get.
     return shell(_project(flags), command)
 
@@ -162,6 +162,8 @@ def _report(flags: Flags) -> int:
     inputs = [Path(name) for name in flags.get("operands", ())]
     if not inputs:
         raise UsageError("report needs the reports to merge, or a folder that holds them")
+    for output in set(map(Path.resolve, outputs.values())) - set(map(Path.resolve, inputs)):
+        withdraw(output)
     report = merge(inputs, skip=outputs.get("json"))
     if "json" in outputs:
         deliver(outputs["json"], report.to_json())

@@ -29,7 +29,9 @@ class Kind(StrEnum):
 def signature(message: str) -> str:
     """The gist of a message: its start, without versions, addresses, ids and temporary paths."""
     unsteady = r"0x[0-9a-f]+|\b[0-9a-f-]{16,}\b|<cell>\S*|\d+(\.\d+)+|\d{4,}"
-    return re.sub(unsteady, "#", message).partition("; ")[0][:120]
+    # A hint at the end, such as the expected signature, changes while the error stays.
+    hint = r"; (expected|did you|available|valid|see|try|use)\b.*"
+    return re.sub(hint, "", re.sub(unsteady, "#", message), flags=re.I)[:120]
 
 
 @dataclass(frozen=True)

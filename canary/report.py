@@ -14,6 +14,8 @@ from canary.errors import UsageError
 from canary.outcome import Deprecation, Failure, Imported, Kind, Status
 
 FORMAT = 1
+# A problem of a lane, all of whose cells were left out.
+NOTHING_LEFT = "nothing was left to run"
 _STATUSES = dict(zip("F.sxX", Status, strict=True))
 
 

@@ -1,6 +1,9 @@
 """Nox sessions for any project's noxfile."""
 
+import contextlib
+import logging
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import nox
@@ -39,6 +42,16 @@ def _add_release(project: str | Path) -> None:
         session.run(*command, *session.posargs)
 
 
+@contextlib.contextmanager
+def _without_debugging() -> Iterator[None]:
+    """nox prints every library's debug messages, which would include the index's addresses."""
+    logging.disable(logging.INFO)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
 def _check_examples(run: list[str]) -> int:
     """For the subject, the upstreams and the date that the tests ran with."""
     flags = parse(run)[1]
@@ -53,9 +66,10 @@ def _check_examples(run: list[str]) -> int:
 def _add(name: str, description: str, arguments: list[str]) -> None:
     def run(session: nox.Session) -> None:
         command = [*arguments, *session.posargs]
-        status = cli.main(command)
-        if name == "canary" and status not in (2, cli.INTERRUPTED):
-            status = max(status, _check_examples(command), key=_SEVERITY.index)
+        with _without_debugging():
+            status = cli.main(command)
+            if name == "canary" and status not in (2, cli.INTERRUPTED):
+                status = max(status, _check_examples(command), key=_SEVERITY.index)
         if status == cli.INTERRUPTED:
             raise KeyboardInterrupt
         # Never a skip, which nox counts as success.

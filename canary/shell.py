@@ -6,8 +6,8 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 
 from canary import engine as engines
-from canary.cell.cell import Cell
-from canary.engine import preferring_wheels
+from canary.cell.cell import Cell, Setup
+from canary.engine import Engine, preferring_wheels
 from canary.errors import Conflict, UsageError
 from canary.lanes import planning
 from canary.lanes.requests import pinning, unbounded
@@ -20,6 +20,21 @@ def _exact_version(requirement: Requirement) -> str | None:
     return next((version for version in exact if "*" not in version), None)
 
 
+def _lanes_choice(
+    engine: Engine, lane: str, setup: Setup, pins: dict[str, str]
+) -> tuple[Setup, Request]:
+    """What the lane would choose if nothing were pinned."""
+    pinned = [line for line in setup.test_requirements if name_of(line) in pins]
+    others = tuple(line for line in setup.test_requirements if line not in pinned)
+    choices = planning.plan(engine, lane, replace(setup, test_requirements=others)).choices
+    choices = [choice for choice in choices if choice.varied in pins][-1:] or choices
+    if len(choices) != 1:
+        raise UsageError(f"{lane} has {len(choices)} cells. Choose one with --with NAME==VERSION.")
+    chosen = choices[0].setup
+    needed = (*chosen.test_requirements, *pinned)
+    return replace(chosen, test_requirements=needed), choices[0].request
+
+
 def shell(project: Project, command: list[str]) -> int:
     """With no command, the user's shell. The result is its exit status."""
     [lane, *others] = project.configuration.settings().lanes
@@ -28,15 +43,10 @@ def shell(project: Project, command: list[str]) -> int:
     settings = project.configuration.settings(lane)
     with engines.started(project) as engine:
         setup = planning.set_up(engine, lane, next(iter(settings.python), None))
-        choices = planning.plan(engine, lane, setup).choices
-        if len(choices) != 1:
-            raise UsageError(
-                f"{lane} has {len(choices)} cells. Choose one: `canary shell --with NAME==VERSION`."
-            )
-        setup, request = choices[0].setup, choices[0].request
         # A version given here wins over the lane's choice, and over the subject's bound.
         wanted = [Requirement(text) for text in project.flags.get("with", ())]
         pins = {name_of(str(r)): version for r in wanted if (version := _exact_version(r))}
+        setup, request = _lanes_choice(engine, lane, setup, pins)
         request = pinning(setup, request, pins)
         for requirement in (r for r in wanted if r.url):
             lifted = (*request.lifted, *unbounded(setup, name_of(str(requirement))))
@@ -45,7 +55,10 @@ def shell(project: Project, command: list[str]) -> int:
         def enter(request: Request) -> int:
             cell = Cell(setup, engine.resolve(setup, request))
             default = os.environ.get("SHELL") or os.environ.get("COMSPEC") or "sh"
-            return engine.runner.enter(cell, command or [default])
+            try:
+                return engine.runner.enter(cell, command or [default])
+            except FileNotFoundError as error:
+                raise UsageError(f"this environment has no {error.filename}") from None
 
         try:
             return preferring_wheels(request, enter)[0]

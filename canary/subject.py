@@ -26,6 +26,12 @@ from canary.words import without_credentials
 NOT_THE_LIBRARY = frozenset({"test", "tests", "conftest", "doc", "docs", "examples", "setup"})
 
 
+def is_for_developers(extra: str) -> bool:
+    """Whether an extra is one that no user installs."""
+    kinds = r"dev|devel|develop|development|tests?|testing|docs?|lint|typing|mypy|ci|benchmarks?"
+    return bool(re.fullmatch(rf"(.*-)?({kinds})", extra))
+
+
 def module_name(file: str) -> str | None:
     """The name under which a file is imported, if it is a module."""
     found = re.fullmatch(r"([^\W\d]\w*)(\.py|(\.[\w-]+)?\.(so|pyd))", file)

@@ -21,6 +21,8 @@ class Built:
 
     sdist: Archive
     wheels: tuple[Archive, ...]
+    # The wheel that was built here, whether or not it is among them.
+    own: Archive
 
     @property
     def files(self) -> tuple[Archive, ...]:

@@ -95,9 +95,9 @@ class Candidate:
         sdist = self.builder.sdist(python)
         own = self.builder.wheel(sdist, python)
         if not self.options.wheels:
-            return Built(sdist, (own,))
+            return Built(sdist, (own,), own)
         brought = [self.builder.brought(path) for path in sorted(self.options.wheels.glob("*.whl"))]
         # A compiled wheel from here only proves that the sdist builds.
         is_pure = all(tag.platform == "any" for tag in own.tags)
         is_needed = is_pure and not any(wheel.tags & own.tags for wheel in brought)
-        return Built(sdist, (*brought, own) if is_needed else tuple(brought))
+        return Built(sdist, (*brought, own) if is_needed else tuple(brought), own)

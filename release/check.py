@@ -112,7 +112,8 @@ def check(
         report = _report(candidate, built, gates)
         if built and report.status is Light.GREEN:
             output.leave(options.out, built, report, candidate.guide)
-        elif report.status is Light.RED:
+        # Without the index there is no telling whether the earlier files are half uploaded.
+        elif report.status is Light.RED or gates[GATES.index("version")].ok:
             before = output.earlier(options.out)
             if before and not _may_be_under_way(candidate, before):
                 output.withdraw(options.out, before)

@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 
 from canary.cell import imports
 from canary.parsing import parse
-from canary.subject import Subject
+from canary.subject import Subject, is_for_developers
 from release.archives import Archive, members
 from release.installing import Result, Target
 from release.modules import Task
@@ -26,10 +26,6 @@ _NAMED_FOR_A_SYSTEM = re.compile(
     r"\._|[._](win|tk)|(win(32|dows)?|mac(os)?|osx|darwin|unix|posix|linux|emscripten|android)(\b|_)"
 )
 _ASKS_THE_SYSTEM = re.compile(r"\b(sys\.platform|os\.name|platform\.system|sys\.version_info)\b")
-# These bring so much that they would hide a dependency which was never declared.
-_FOR_DEVELOPERS = re.compile(
-    r"(.*-)?(dev|devel|develop|development|tests?|testing|docs?|lint|typing|mypy|ci|benchmarks?)"
-)
 
 
 def _squeezed(name: str) -> str:
@@ -94,7 +90,8 @@ def _offered(target: Target) -> dict[str, list[str]]:
     added = {
         extra: [r.name for r in requirements if selects(r.marker, extra) and not selects(r.marker)]
         for extra in target.wheel.extras
-        if not _FOR_DEVELOPERS.fullmatch(extra)
+        # These bring so much that they would hide a dependency which was never declared.
+        if not is_for_developers(extra)
     }
     return {extra: names for extra, names in added.items() if names}
 
@@ -125,23 +122,23 @@ def excuse(
     if task.kind == "command":
         return None
     if _is_for_elsewhere(task, result, target):
-        return "made for another system"
-    host = result.missing or ""
+        return "made for another system or Python"
+    host, parts = result.missing or "", task.module.split(".")
     # What is declared has to work, and a part of a package that is there is no absent host.
     if (
         not host.isidentifier()
         or any(file.partition("/")[0] in (host, f"{host}.py") for file in target.wheel.files)
+        or (host != parts[-1] and "/".join([*parts[:-1], f"{host}.py"]) in target.wheel.installed)
         or any(_is_meant_for(*offer, task, result) for offer in _offered(target).items())
         or any(_resembles(r.name, host) and not r.marker for r in _requirements(target.wheel))
         or host in sys.stdlib_module_names
     ):
         return None
     groups = (t.group for t in tasks if t.kind == "plugin" and t.module == task.module)
-    parts = task.module.split(".")[1:]
     if (
         any(re.match(rf"{host}(\b|[_\d])", group, re.IGNORECASE) for group in groups)
-        or {host.lower(), "contrib"}.intersection(parts)
-        or (host in re.split(r"[._]", task.module) and _is_probed(target.wheel, host))
+        or {host.lower(), "contrib"}.intersection(parts[1:])
+        or (re.search(rf"[._]{host}", task.module) and _is_probed(target.wheel, host))
         or _is_only_tried(subject, task.module)
         or (host == "pytest" and re.search(r"[._](py)?test", task.module))
     ):

@@ -10,7 +10,7 @@ from canary.project.project import Project
 from canary.resolve import indexes
 from canary.resolve.releases import Release, Releases
 from release.options import Options
-from release.repository import Repository, choose
+from release.repository import Repository, choose, is_named
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Index:
         self, project: Project, options: Options, repository: Repository | None = None
     ) -> None:
         """The index that the release goes to, or uv's where nothing names one."""
-        if not repository and (options.repository or options.repository_url):
+        if not repository and is_named(options):
             repository = choose(options)
         self._indexes = replace(indexes.discover(project.folder), find_links=())
         self.url = options.index_url or (repository.simple_url if repository else None)

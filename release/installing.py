@@ -147,7 +147,11 @@ def imports(
 
 def planned(candidate: Candidate, wheel: Archive) -> list[Task]:
     skipped = candidate.options.skip_imports
-    return [task for task in modules.tasks(wheel) if not matches(task.module, skipped, ".")]
+    return [
+        task
+        for task in modules.tasks(wheel, candidate.subject(wheel))
+        if not matches(task.module, skipped, ".")
+    ]
 
 
 def bare_imports(candidate: Candidate, target: Target) -> Imports:

@@ -8,11 +8,12 @@ from importlib.metadata import EntryPoint, PathDistribution
 from pathlib import PurePosixPath
 from typing import Literal
 
+from canary.cell import imports
 from canary.errors import Uninstallable
-from canary.subject import import_roots, module_name
+from canary.subject import Subject, import_roots, module_name
 from release.archives import Archive
 
-_TESTS = re.compile(r"(^|\.)(tests|test_\w*|conftest)(\.|$)")
+_TESTS = re.compile(r"(^|/)(tests|testsuite|testing/suite|conftest)[./]")
 # Without an __init__.py, such a folder holds files that the package copies or runs, not modules.
 _DATA_FOLDER = re.compile(
     r"_?(templates?|scaffolds?|examples?|data|resources|static|scripts|libs?)"
@@ -49,8 +50,23 @@ def _entry_points(wheel: Archive, zipped: zipfile.ZipFile) -> list[EntryPoint]:
         raise Uninstallable(f"{wheel} has a malformed entry_points.txt") from None
 
 
-def tasks(wheel: Archive) -> Iterator[Task]:
+def _passed_over(subject: Subject) -> set[str]:
+    """Tests and data, unless the rest of the package imports them."""
+    files, doubtful, tests = set(subject.files), set(), set()
+    for file in (file for file in files if module_name(file.rpartition("/")[2])):
+        inner, folders = file.partition("/")[2], PurePosixPath(file).parents[:-2]
+        if _TESTS.search(inner):
+            tests.add(file)
+        elif re.search(r"(^|/)test_", inner) or any(
+            _DATA_FOLDER.fullmatch(f.name) and f"{f}/__init__.py" not in files for f in folders
+        ):
+            doubtful.add(file)
+    return tests | (doubtful - imports.needed(subject, doubtful))
+
+
+def tasks(wheel: Archive, subject: Subject) -> Iterator[Task]:
     files = dict(zip(wheel.installed, wheel.files, strict=True))
+    passed_over = _passed_over(subject)
     roots = tuple(f"{root}." for root in import_roots(files))
     found = {}
     with zipfile.ZipFile(wheel.path) as zipped:
@@ -60,10 +76,7 @@ def tasks(wheel: Archive) -> Iterator[Task]:
             name = ".".join(parts).removesuffix(".__init__")
             if not all(map(str.isidentifier, parts)) or not f"{name}.".startswith(roots):
                 continue
-            if _TESTS.search(name.partition(".")[2]) or any(
-                _DATA_FOLDER.fullmatch(folder.name) and f"{folder}/__init__.py" not in files
-                for folder in path.parents[:-2]
-            ):
+            if file in passed_over:
                 continue
             # A shared library for ctypes has the ending of an extension, but no such function.
             if path.suffix != ".py" and not re.search(b"PyInit|PyModExport", zipped.read(member)):

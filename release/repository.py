@@ -55,6 +55,11 @@ class Repository:
         return (user or TOKEN_USER, password) if password else None
 
 
+def is_named(options: Options) -> bool:
+    variables = map(_variable, ("REPOSITORY", "REPOSITORY_URL"))
+    return any((options.repository, options.repository_url, *variables))
+
+
 def choose(options: Options) -> Repository:
     name, url = options.repository, options.repository_url
     if not name and not url:

@@ -131,7 +131,9 @@ def status(project: Project, options: Options) -> Standing:
             return Light.RED, f"{branch} has {counted(commits, 'commit')} since {tags[released]}"
         return Light.GREEN, f"users have what {branch} has"
 
-    if version in usable:
+    if served and version in usable and served > version:
+        light, reason = Light.INCONCLUSIVE, f"which is newer than what {branch} has here"
+    elif version in usable:
         light, reason = since(version)
     elif version in releases:
         light, reason = Light.RED, f"{version} was yanked"

@@ -283,3 +283,13 @@ def test_the_red_result_is_saved_first_and_a_killed_search_resumes(app, stalling
 
     assert causes(result) == {("dep", "1.2", "1.3")}
     assert runs.read_text().count("3") == 2, "only the two runs that confirm it"
+
+
+@pytest.mark.parametrize("lane", ["pinned", "matrix"])
+def test_a_version_given_to_the_shell_overrides_any_lane(app, index, lane):
+    index.add("dep", "1.1", GOOD)
+    index.add("dep", "2.0", GOOD)
+    shell = ["shell", lane, "--project", str(app.folder), "--with", "dep==1.1", "--"]
+
+    assert main([*shell, "python", "-c", "import dep; assert dep.__version__ == '1.1'"]) == 0
+    assert main([*shell, "no-such-program"]) == 2

@@ -1,5 +1,7 @@
+import tomllib
+
 import pytest
-from support.library import BROKEN, GOOD, QUICKLY
+from support.library import BROKEN, GOOD, QUICKLY, TESTS_ANSWER
 
 PYPROJECT = """\
 [project]
@@ -77,3 +79,59 @@ def test_what_cannot_be_told_is_inconclusive(app, index, doubt):
     result, _ = bounds(app, "--upstream", "unused" if "import" in doubt else "dep", *QUICKLY)
 
     assert (result.code, doubt in result.output) == (3, True)
+
+
+def declare(app, *requires, **extras):
+    app.declare(*requires, extras=extras)
+    lines = ['name = "app"', 'version = "1.0"', f"dependencies = {list(requires)}"]
+    lines += [f"optional-dependencies.{extra} = {own}" for extra, own in extras.items()]
+    app.configure("retries = 0", "\n".join(["[project]", *lines]))
+
+
+def written(app):
+    return tomllib.loads((app.folder / "pyproject.toml").read_text())["project"]
+
+
+def test_a_release_that_passes_more_tests_sets_the_standard(app, index):
+    index.add("dep", "0.8", BROKEN)
+    index.add("dep", "1.1", GOOD + "\nother = 1")
+    index.add("dep", "2.0", GOOD)
+    app.tests(TESTS_ANSWER + "import dep\ndef test_other(): dep.other")
+    declare(app, "dep>=0.8,<3")
+
+    bounds(app, "--write")
+
+    assert written(app)["dependencies"] == ["dep>=1.1,<2.0"]
+
+
+@pytest.mark.parametrize("newest", [{"python": ">=3.99"}, {"requires": ["absent"]}])
+def test_a_cap_is_not_raised_past_what_gave_an_answer(app, index, newest):
+    index.add("dep", "2.0", GOOD)
+    index.add("dep", "3.0", BROKEN, **newest)
+    declare(app, "dep>=1,<2")
+
+    bounds(app, "--write", *QUICKLY)
+
+    assert written(app)["dependencies"] == ["dep>=1,<3.0"]
+
+
+def test_caps_stay_on_releases_that_fail_only_together(app, index):
+    for name, version in (("dep", "2.0"), ("second", "1.0"), ("second", "2.0")):
+        index.add(name, version, GOOD)
+    declare(app, "dep<2", "second<2")
+    code = "import app, dep, second; assert '1.0' in (dep.__version__, second.__version__)"
+
+    result, _ = bounds(app, "--write", "--", "python", "-c", code)
+
+    assert "dep 2.0, second 2.0 fail together" in result.output
+    assert written(app)["dependencies"] == ["dep<2", "second<2"]
+
+
+def test_another_extras_bounds_are_left_alone(app, index):
+    index.add("speedup", "1.0")
+    index.add("speedup", "2.0")
+    declare(app, "dep", fast=["speedup>=1,<2"], docs=["speedup==2"])
+
+    bounds(app, "--write", "--upstream", "speedup", "--", "python", "-c", "import app, speedup")
+
+    assert written(app)["optional-dependencies"] == {"fast": ["speedup>=1"], "docs": ["speedup==2"]}

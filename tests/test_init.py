@@ -6,6 +6,7 @@ import tomllib
 
 import pytest
 import yaml
+from support.library import Library
 
 from canary.cli import main
 
@@ -85,3 +86,16 @@ def test_a_source_that_can_move_or_holds_a_password_is_refused(app, source):
 
     assert main(["init", "--project", str(app.folder), "--source", source]) == 2
     assert app.contents() == before
+
+
+def test_a_new_package_in_a_repository_and_then_a_second_one(app, capsys):
+    app.write({".github/workflows/ci.yml": "# TODO: twine upload some day"})
+    app.commit()
+    for name in ("one", "two"):
+        Library(app.folder / name).write({"README.pdf": b"\xff", "README.assets/a.png": b""})
+        assert main(["init", "--project", str(app.folder / name)]) == 0
+
+    assert 'PROJECT: "one"' in workflows(app)["release.yml"]
+    output = capsys.readouterr().out
+    assert "wrote no workflows, as those here are for one" in output
+    assert output.count("Workflow name") == 1

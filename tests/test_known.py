@@ -4,8 +4,8 @@ import pytest
 from support.library import BROKEN, GOOD, QUICKLY, TESTS_ANSWER
 
 
-def acknowledge(app, expires="2999-01-01"):
-    entry = f'{{ package = "Dep", versions = ">=2", reason = "capped", expires = {expires} }}'
+def acknowledge(app, expires="2999-01-01", package="Dep"):
+    entry = f'{{ package = "{package}", versions = ">=2", reason = "capped", expires = {expires} }}'
     app.configure(f"retries = 0\nknown = [{entry}]")
 
 
@@ -60,3 +60,24 @@ def test_a_break_behind_the_known_one_is_red(app, index):
 
     assert result.code == 1
     assert [c["package"] for c in result.report["causes"] if not c["known"]] == ["second"]
+
+
+@pytest.mark.parametrize(("old", "new"), [("dep", "dep>=2"), ("dep<2", "dep")])
+def test_a_break_in_a_package_that_moves_with_the_known_one_is_red(app, index, old, new):
+    known, other = ("dep", "second") if new == "dep>=2" else ("second", "dep")
+    index.add("second", "1.0", GOOD, requires=[old])
+    index.add("second", "2.0", BROKEN, requires=[new])
+    app.declare("dep<2", "second<2")
+    app.tests(TESTS_ANSWER + "import second\ndef test_second(): second.answer()")
+    acknowledge(app, package=known)
+
+    result = app.run("latest", "--no-blame")
+
+    test = {"dep": "test_answer", "second": "test_second"}[other]
+    assert (result.code, list(result.errors)) == (1, [f"tests/test_app.py::{test}"])
+
+
+def test_an_error_that_only_starts_like_the_known_one_is_red(app, index):
+    index.add("dep", "2.1", BROKEN.replace("moved", "moved; so has the data"))
+
+    assert app.run("latest", "--no-blame", *QUICKLY).code == 1

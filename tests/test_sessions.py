@@ -24,6 +24,7 @@ def test_the_canary_is_red_for_an_example_that_no_test_runs(nox, app):
     result = nox("--", "fresh", *QUICKLY)
 
     assert result.returncode == 1
+    assert all(line.startswith("nox > ") for line in result.stderr.splitlines() if " > " in line)
     assert "examples/demo.py:2: dep.answer() takes no keyword `loudly`" in result.stdout
 
 

@@ -50,6 +50,29 @@ def test_shards_run_what_was_planned_and_only_all_of_them_are_green(
         assert "no report from shard" in partial["problems"][-1]["message"]
 
 
+def test_a_shard_of_left_out_cells_spoils_nothing_and_other_code_is_refused(app, index, tmp_path):
+    index.add("dep", "0.9", GOOD, requires=["absent"])
+    app.declare("dep")
+    app.commit()
+    app.run("matrix", "--shards", 2, *QUICKLY, verb="plan")
+    plan, reports = app.report.rename(tmp_path / "plan.json"), []
+    for number in (1, 2):
+        app.run("--plan", plan, "--shard", number)
+        reports.append(app.report.rename(tmp_path / f"shard-{number}.json"))
+    app.write({"app/__init__.py": GOOD})
+
+    assert merge(*reports)[0] == 0
+    assert "Plan again" in app.run("--plan", plan, "--shard", 1).output
+    assert main(["report", str(tmp_path / "none"), "--json", str(tmp_path / "merged")]) == 2
+    assert not (tmp_path / "merged").exists()
+
+
+def test_a_plan_takes_no_password(app):
+    result = app.run("--with", "x @ http://me:hunter2@127.0.0.1:9/x.whl", verb="plan")
+
+    assert (result.code, result.report, "hunter2" in result.output) == (2, None, False)
+
+
 def test_a_plan_that_cannot_be_made_is_still_a_report(app, tmp_path):
     app.declare(before="raise SystemExit('broken build')")
 

@@ -139,12 +139,26 @@ def _publisher(top: Path, workflow: str, text: str, name: str) -> str:
     )
 
 
+def _repository(folder: Path) -> Path:
+    """A new package belongs to the repository around it, although it is not tracked yet."""
+    top = git.ask(folder, "rev-parse", "--show-toplevel")
+    return Path(top) if top and not git.ask(folder, "check-ignore", ".") else folder
+
+
 def _workflows(project: Project, source: str) -> Iterator[str]:
-    top = git.repository(project.folder) or project.folder
+    top = _repository(project.folder)
     folder = top / ".github" / "workflows"
     existing = {path.name: read_text(path) for path in sorted(folder.glob("*.y*ml"))}
-    publishing = next((name for name, text in existing.items() if _PUBLISHES.search(text)), None)
+    steps = {name: re.sub(r"(?m)(^|\s)#.*", "", text) for name, text in existing.items()}
+    publishing = next((name for name, text in steps.items() if _PUBLISHES.search(text)), None)
     known = facts(project, top, source if origin.is_git(source) else None)
+    ours = "\n".join(text for text in steps.values() if "CANARY_SOURCE" in text)
+    if (served := re.findall(r"PROJECT: \"?([^\"\n]+)", ours)) and known.project not in served:
+        yield (
+            f"wrote no workflows, as those here are for {served[0]}. Copy them under other names, "
+            f'with PROJECT: "{known.project}" and their own concurrency groups and tags.'
+        )
+        return
     for name in workflows.NAMES:
         if name == "release.yml" and publishing:
             if "canary-release check" not in existing[publishing]:

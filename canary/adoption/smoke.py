@@ -9,7 +9,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from canary.project.text import read_text
+from canary.project.text import find, read_text
 
 _HEADER = '''\
 """Exercise the installed package before a release, with no keys and no network.
@@ -35,7 +35,8 @@ def _blocks(readme: Path) -> Iterator[str]:
 
 def from_readme(folder: Path) -> str | None:
     """The first block that is Python and imports something."""
-    for readme in sorted(folder.glob("[Rr][Ee][Aa][Dd][Mm][Ee].*")):
+    names = ("README.md", "README.markdown", "README.rst", "README.txt")
+    for readme in filter(None, (find(folder, name) for name in names)):
         for block in _blocks(readme):
             try:
                 examples = doctest.DocTestParser().get_examples(block)

@@ -13,6 +13,7 @@ _STANDARD = {m.__name__: m for m in (builtins, collections, collections.abc, enu
 # Stands for a name that the reader is to put in.
 _SAMPLE = re.compile(r"(?i:your|my)_|(Your|My)[A-Z]|(?i:xxx)")
 _DATACLASS = "dataclasses.dataclass"
+_MODEL = re.compile(r"pydantic(\.main)?\.BaseModel|attrs?\.(define|frozen|mutable)")
 _NAMED_TUPLE = re.compile(r"typing(_extensions)?\.NamedTuple")
 _TRANSPARENT = re.compile(
     r"builtins\.(static|class)method|abc\.abstractmethod|contextlib\.(async)?contextmanager"
@@ -123,6 +124,16 @@ def declared_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
         if cls.kind is Kind.FOREIGN or cls.fields is None or is_remade(api, cls):
             return ()
     return (Signature(),)
+
+
+def required_fields(api: Api, cls: Symbol) -> set[str] | None:
+    """The fields without any default of a pydantic model or an attrs class. Else None."""
+    lineage = api.lineage(cls) if cls.kind is Kind.CLASS else []
+    marks = (*lineage, *(api.resolve(decorator) for decorator in cls.decorators))
+    if not any(_MODEL.fullmatch(mark.path) for mark in marks):
+        return None
+    fields = {field.name: field for base in reversed(lineage) for field in base.fields or ()}
+    return {name for name, field in fields.items() if field.is_required and name[0] != "_"}
 
 
 def binding_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:

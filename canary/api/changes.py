@@ -1,19 +1,28 @@
 """What changed between two releases of an API."""
 
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from canary.api.certainty import declared_signatures, hands_calls_on, inherited_names
+from canary.api.certainty import (
+    declared_signatures,
+    hands_calls_on,
+    inherited_names,
+    required_fields,
+)
 from canary.api.library import Api
 from canary.api.model import Kind, Symbol, is_private
 from canary.api.signatures import differences
 from canary.api.surface import Surface
 
 # Those that `object` has, or that only Python calls, can come and go unnoticed.
-_PROTOCOL = re.compile(r"__(call|a?iter|a?next|a?enter|a?exit|len|contains|[gs]etitem|await)__")
+_PROTOCOL = re.compile(
+    r"__(call|a?iter|a?next|a?enter|a?exit|len|contains|[gs]etitem|await|int|float|fspath"
+    r"|add|sub|mul|matmul|truediv|floordiv|mod|pow|and|or|xor|neg|invert)__"
+)
 
 
 class How(StrEnum):
@@ -85,6 +94,19 @@ def _members(api: Api, cls: Symbol) -> dict[str, Symbol]:
         for name, member in members.items()
         if (not name.startswith("_") or _PROTOCOL.fullmatch(name)) and not member.is_incidental
     }
+
+
+def _lost_bases(old: Api, was: Symbol, new: Api, now: Symbol) -> list[str]:
+    """The built-in classes, such as ValueError, that a class surely no longer derives from."""
+    if was.kind is not Kind.CLASS or now.kind is not Kind.CLASS:
+        return []
+    before, after = (
+        [getattr(builtins, b.name, None) for b in lineage if b.kind is Kind.FOREIGN]
+        for lineage in (old.lineage(was), new.lineage(now))
+    )
+    kept = [base for base in after if isinstance(base, type)]
+    lost = (b for b in before if isinstance(b, type) and not any(issubclass(k, b) for k in kept))
+    return [base.__name__ for base in lost] if kept == after else []
 
 
 class _Comparison:
@@ -185,7 +207,17 @@ class _Comparison:
         change = Change(kind=How.SIGNATURE, path=path, public=public, what=_what(was))
         if {was.kind, now.kind} == {Kind.FUNCTION, Kind.PROPERTY}:
             yield replace(change, detail=f"it is now a {now.kind}", breaking=True)
+        if was.kind is now.kind is Kind.FUNCTION and now.needs_instance > was.needs_instance:
+            is_sure = not now.decorators
+            yield replace(change, detail="it now needs an instance", breaking=is_sure)
+        for base in _lost_bases(self.old.api, was, self.new.api, now):
+            yield replace(change, detail=f"it is no longer a `{base}`", breaking=True)
         old, new = declared_signatures(self.old.api, was), declared_signatures(self.new.api, now)
+        if not (old or new):
+            before, after = required_fields(self.old.api, was), required_fields(self.new.api, now)
+            # A class that has only now become a model is beyond comparing.
+            for name in sorted(after - before) if before is not None and after else ():
+                yield replace(change, detail=f"the field `{name}` is now required", breaking=True)
         if found := differences(old, new):
             # A new decorator may be there to keep old calls working.
             marks = [self._decorators(self.old.api, was), self._decorators(self.new.api, now)]
@@ -259,7 +291,8 @@ class _Comparison:
             paths, origin = self.new.paths(path), origins.get(path)
             known = self.old.paths(origin) if origin else []
             fresh = [p for p in paths if not known or not (p == path or self.old.api.find(p))]
-            if fresh:
+            # A name that `__getattr__` now serves, to deprecate it, is no news.
+            if fresh and not (now.deprecated is not None and self.old.api.find(path)):
                 addition = replace(_addition(now, fresh[0], True), names=tuple(fresh[1:]))
                 was = f"another name for {known[0]}" if known else "newly public"
                 yield (

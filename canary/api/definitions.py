@@ -36,7 +36,13 @@ def _parameter(found: griffe.Parameter) -> Parameter:
 
 def _signature(function: griffe.Function, *, is_bound: bool) -> Signature:
     whole = Signature(tuple(map(_parameter, function.parameters)), "async" in function.labels)
-    return replace(whole, parameters=whole.parameters[is_bound and bool(whole.positional) :])
+    parameters = whole.parameters[is_bound and bool(whole.positional) :]
+    # Python itself calls these, and by position.
+    if is_bound and re.fullmatch(r"__(?!init|new|call)\w+__", function.name):
+        parameters = tuple(
+            replace(p, passing=Passing.POSITION) if p in whole.positional else p for p in parameters
+        )
+    return replace(whole, parameters=parameters)
 
 
 def _returns_self(node: Function) -> bool:
@@ -86,13 +92,15 @@ class Collector(griffe.Extension):
         is_repeated = any(entry.name == entry.asname == alias.name for entry in node.names)
         is_meant = is_repeated or (is_from and is_own and agent.current.module.is_init_module)
         # Griffe's `runtime` misses a TYPE_CHECKING of the module's own, and takes in the `else`.
-        is_typing = last_name(getattr(node.parent, "test", None)) == "TYPE_CHECKING"
-        is_there = not (is_typing and node in node.parent.body) or "__getattr__" in self._text
+        condition = last_name(getattr(node.parent, "test", None))
+        is_for_typing = condition == "TYPE_CHECKING" and node in node.parent.body
+        is_there = not is_for_typing or "__getattr__" in self._text
         symbol = Symbol(
             alias.path,
             Kind.ALIAS,
             target=Reference(home, name) if is_from else Reference(alias.target_path),
             is_incidental=namespace.is_class or not (is_meant and is_there),
+            is_for_typing=is_for_typing,
         )
         namespace.bind(symbol, node)
 
@@ -158,7 +166,7 @@ class Collector(griffe.Extension):
             members.setdefault(name, value)
         advice = deprecation.by_decorator(node.decorator_list)
         makers = filter(None, map(members.get, ("__init__", "__new__")))
-        if advice is None:
+        if is_only_made := advice is None:
             advice = next((m.deprecated for m in makers if m.deprecated is not None), None)
         text = "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
         made_bases = any(isinstance(base, ast.Call) for base in node.bases)
@@ -168,6 +176,7 @@ class Collector(griffe.Extension):
             Kind.CLASS,
             summary=summary(cls),
             deprecated=advice,
+            is_deprecated_to_call=is_only_made and advice is not None,
             decorators=self._references(node.decorator_list),
             members=members,
             is_open=made_bases or bool(_SELF_CONJURING.search(text)),

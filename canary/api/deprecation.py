@@ -2,9 +2,9 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
-from canary.api.syntax import Function, dotted, last_name, strings
+from canary.api.syntax import Function, last_name, strings
 
 # Not those for one parameter, such as deprecate_kwarg.
 _DECORATOR = re.compile(r"_?(mark_)?deprecated?(_(func|function|method|class|api|property))?", re.I)
@@ -12,20 +12,22 @@ _CATEGORY = re.compile(r"Deprecat|FutureWarning|RemovedIn")
 _REPLACEMENT = ("alternative", "alternative_import", "replacement", "new_name", "use_instead")
 
 
-def _text(node: ast.expr) -> str:
+def _text(node: ast.expr, variables: Mapping[str, str] = {}) -> str:
     match node:
+        case ast.FormattedValue(value=ast.Name(id=name)) | ast.Name(id=name):
+            return variables.get(name, "")
         case ast.Constant(value=str(text)):
             return text
         case ast.JoinedStr(values=parts):
-            return "".join(_text(part) or "..." for part in parts)
+            return "".join(_text(part, variables) or "..." for part in parts)
         case ast.BinOp(left=left, op=ast.Add(), right=right):
-            return _text(left) + _text(right)
+            return _text(left, variables) + _text(right, variables)
     return ""
 
 
 def _advice(call: ast.Call, variables: dict[str, str]) -> str:
     others = [keyword.value for keyword in call.keywords if keyword.arg not in _REPLACEMENT]
-    texts = (_text(node) or variables.get(dotted(node), "") for node in (*call.args, *others))
+    texts = (_text(node, variables) for node in (*call.args, *others))
     prose = max(
         (text for text in texts if not re.fullmatch(r"v?[\d.]*", text)), key=len, default=""
     )
@@ -43,13 +45,12 @@ def by_decorator(decorators: Iterable[ast.expr]) -> str | None:
     return None
 
 
-def by_warning(body: Iterable[ast.stmt]) -> str | None:
+def by_warning(body: Iterable[ast.stmt], **variables: str) -> str | None:
     """A warning that nothing conditions. One behind an `if` is about some uses only."""
-    variables = {}
     for statement in body:
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
-                variables[name] = _text(value)
+                variables[name] = _text(value, variables)
             case ast.Expr(value=ast.Call() as call) if last_name(call) == "warn":
                 arguments = (*call.args, *(keyword.value for keyword in call.keywords))
                 if any(_CATEGORY.search(last_name(argument)) for argument in arguments):
@@ -69,4 +70,4 @@ def by_getattr(function: Function) -> Iterator[tuple[str, str | None]]:
         match branch:
             case ast.If(test=ast.Compare(ops=[ast.Eq() | ast.In()]) as test, body=body):
                 if not isinstance(body[-1], ast.Raise):
-                    yield from ((name, by_warning(body)) for name in strings(test))
+                    yield from ((name, by_warning(body, name=name)) for name in strings(test))

@@ -1,5 +1,6 @@
 """The one report of a comparison, from which the terminal's list and the guide are drawn."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from canary.api.distribution import Distribution
 from canary.api.library import Api
 from canary.api.surface import Surface
 from canary.errors import Trouble
+from canary.subject import is_for_developers
 
 FORMAT = 1
 
@@ -61,6 +63,8 @@ def _needs(distribution: Distribution) -> dict[str, str]:
     for extra in metadata.get("provides_extra", ()):
         found[f"the extra {canonicalize_name(extra)}"].add("offered")
     for requirement in requirements_of(distribution):
+        if any(map(is_for_developers, re.findall(r'extra == "(.+?)"', str(requirement.marker)))):
+            continue
         extras = f"[{','.join(sorted(requirement.extras))}] " if requirement.extras else ""
         marker = f"; {requirement.marker}" if requirement.marker else ""
         bounds = requirement.url or str(requirement.specifier) or "any"

@@ -17,10 +17,11 @@ _READABLE = (".py", *PAGES)
 # Tests misuse an API on purpose, templates are not yet code, and histories show the old API.
 _PASSED_OVER = re.compile(
     r"(^|/)(tests?|testdata|test[-_]data|fixtures|_?vendor(ed)?|third[-_]party|node_modules"
-    r"|site-packages|templates?|blog|\.[^/]+|[^/]*\{\{[^/]*)/"
+    r"|site-packages|templates?|\.[^/]+|[^/]*\{\{[^/]*)/"
     r"|(^|/)(test_[^/]*|[^/]*_tests?|tests?|conftest)\.py$"
-    r"|(change[-_]?log|changes|history|news|release[-_]?notes|releases|migrat|upgrad|whats[-_]?new)"
-    r".*\.(md|markdown|mdx)$",
+    r"|(^|/)((changes|history|news|releases|blog)(/.*)?"
+    r"|([^/]*[-_.])?(change[-_]?logs?|release[-_]?notes|migrat(e|ing|ions?)|upgrad(e|ing)"
+    r"|whats[-_]?new)([-_./].*)?)\.(md|markdown|mdx)$",
     re.I,
 )
 

@@ -12,8 +12,10 @@ NONE: Guards = frozenset()
 ALL: Guards = frozenset({Fault.MISSING, Fault.CALL, Fault.DEPRECATED, Fault.PRIVATE})
 
 _PROBE = re.compile(
-    r"(?i:version|hasattr|getattr|isinstance|signature|find_spec|platform|available|support|legacy"
-    r"|compat|(^|_)(v\d+|ge|gte|lt|gt|le|has)(_|$))|^(?!TYPE_CHECKING)_*[A-Z][A-Z\d_]+$|^dir$"
+    r"(?i:version|hasattr|getattr|signature|find_spec|platform|available|support|legacy"
+    r"|compat|(^|_)(v\d+|ge|gte|lt|gt|le|has)(_|$))|^dir$"
+    # Constants such as IS_NEW or DJANGO_42, which may be imported.
+    r"|(^|_)(IS|HAVE|USE|USING|WITH|NEW|OLD)(_|$)|^[A-Z_]+\d[A-Z\d_]*$"
 )
 _CAUGHT = {
     **dict.fromkeys(("ImportError", "ModuleNotFoundError", "AttributeError"), ALL - {Fault.CALL}),

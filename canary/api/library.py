@@ -142,7 +142,7 @@ class Api:
         """What a reference leads to: FOREIGN, if that is nothing in these files."""
         found = self.module(reference.module)
         for depth, name in enumerate(filter(None, reference.name.split("."))):
-            inner = found and self.member(found, name)
+            inner = found and self.member(found, name, typing=True)
             if found and not inner and not depth and hasattr(builtins, name):
                 return Symbol(f"builtins.{reference.name}", Kind.FOREIGN)
             found = inner
@@ -160,8 +160,8 @@ class Api:
             found = found and self.member(found, name)
         return found
 
-    def member(self, owner: Symbol, name: str) -> Symbol | None:
-        """A member that the files show, with aliases followed."""
+    def member(self, owner: Symbol, name: str, *, typing: bool = False) -> Symbol | None:
+        """A member that the files show, with aliases followed. `typing` as annotations see it."""
         if owner.kind is Kind.FOREIGN:
             return Symbol(f"{owner.path}.{name}", Kind.FOREIGN)
         if owner.kind is Kind.CLASS:
@@ -176,12 +176,15 @@ class Api:
             return self.module(path)
         self._following.add(path)
         try:
-            return self._bound(owner, name) or self.module(path)
+            return self._bound(owner, name, typing) or self.module(path)
         finally:
             self._following.discard(path)
 
-    def _bound(self, module: Symbol, name: str) -> Symbol | None:
+    def _bound(self, module: Symbol, name: str, typing: bool) -> Symbol | None:
         own = module.members.get(name)
+        may_come = typing or module.is_open or module.is_lazy
+        if own and own.is_for_typing and not (may_come or own.varies):
+            own = None
         if own and own.kind is Kind.ALIAS and own.target:
             found = self.resolve(own.target)
             advice = found.deprecated if own.deprecated is None else own.deprecated

@@ -95,6 +95,10 @@ class Symbol:
     varies: bool = False
     # Bound in passing: an ordinary import, a logger, a loop's variable.
     is_incidental: bool = False
+    # An import under TYPE_CHECKING, which only annotations see.
+    is_for_typing: bool = False
+    # A class whose constructor alone is deprecated.
+    is_deprecated_to_call: bool = False
     # What an alias stands for, or the class of a value or of a function's result.
     target: Reference | None = None
     decorators: tuple[Reference, ...] = ()

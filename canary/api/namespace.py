@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from canary.api.model import Kind, Reference, Symbol
-from canary.api.syntax import dotted
+from canary.api.syntax import dotted, strings
 from canary.parsing import statements
 
 
 def _either(first: Symbol, second: Symbol) -> Symbol:
     """One name that two branches bind."""
     if first.kind is second.kind is Kind.ALIAS and first.target == second.target:
-        return first
+        return second if first.is_for_typing else first
     if first.kind is second.kind is Kind.FUNCTION and first.decorators == second.decorators:
         return replace(
             first,
@@ -33,6 +33,13 @@ def _stored(statement: ast.AST) -> Iterator[str]:
             yield node.id
 
 
+def _is_main_test(test: ast.expr) -> bool:
+    match test:
+        case ast.Compare(left=ast.Name(id="__name__"), ops=[ast.Eq()]):
+            return "__main__" in strings(test)
+    return False
+
+
 class Namespace:
     def __init__(self, path: str, node: ast.AST) -> None:
         self.path, self.is_class = path, isinstance(node, ast.ClassDef)
@@ -40,11 +47,17 @@ class Namespace:
         self.stars: list[Reference] = []
         self._node = node
         self._unconditional = set(getattr(node, "body", ()))
+        demos = (s for s in self._unconditional if isinstance(s, ast.If) and _is_main_test(s.test))
+        self._demonstration = {
+            inner for demo in demos for s in demo.body for inner in (s, *statements(s))
+        }
         self._lines: dict[str, list[int]] = {}
         self._overloaded: set[str] = set()
 
     def bind(self, symbol: Symbol, statement: ast.stmt) -> None:
         earlier = self.members.get(symbol.name)
+        if statement in self._demonstration:
+            return
         # `f = wrap(f)` leaves something like f.
         replaces = statement in self._unconditional and symbol.kind is not Kind.VALUE
         self.members[symbol.name] = _either(earlier, symbol) if earlier and not replaces else symbol

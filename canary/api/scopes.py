@@ -10,7 +10,7 @@ from functools import partial
 from canary.api.certainty import is_remade, result_class
 from canary.api.library import Api
 from canary.api.model import Kind, Symbol
-from canary.api.syntax import Function, annotated_class, in_scope
+from canary.api.syntax import Function, annotated_class, dotted, in_scope
 
 
 class Role(Enum):
@@ -93,6 +93,8 @@ class Scope:
                 )
             case ast.Name(id=name, ctx=ast.Store()) if node not in self._understood:
                 self.forget(name)
+            case ast.Call(func=ast.Name(id="isinstance"), args=[tested, _]):
+                self.forget(dotted(tested).partition(".")[0])
             case ast.MatchMapping(rest=str(name)):
                 self.forget(name)
             case _ if not isinstance(node, ast.alias) and isinstance(getattr(node, "name", 0), str):

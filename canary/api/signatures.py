@@ -25,7 +25,8 @@ def _kept(old: Signature, new: Signature, was: Parameter, now: Parameter) -> Ite
     elif was.default != now.default and "..." not in (was.default, now.default):
         before, after = (shortened(str(p.default), 40) for p in (was, now))
         yield Difference(f"`{name}` defaults to `{after}`, not `{before}`", False, name)
-    if was.passing is not now.passing and now.passing is not Passing.EITHER:
+    is_as_marked = was.name.startswith("__") and now.passing is Passing.POSITION
+    if was.passing is not now.passing and now.passing is not Passing.EITHER and not is_as_marked:
         yield Difference(f"`{name}` is now {now.passing}", True, name)
     elif was in old.positional and (at := old.positional.index(was)) != places.index(name):
         text = f"`{name}` moved from position {at + 1} to {places.index(name) + 1}"

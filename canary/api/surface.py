@@ -8,7 +8,7 @@ from canary.api.library import Api
 from canary.api.model import Kind, Symbol, is_private
 from canary.subject import NOT_THE_LIBRARY
 
-_INTERNAL = frozenset({"tests", "test", "conftest", "internal", "vendor", "vendored", "__main__"})
+_INTERNAL = frozenset({"tests", "conftest", "internal", "vendor", "vendored", "__main__"})
 
 
 class Surface:

@@ -98,7 +98,7 @@ class Examiner:
         elif isinstance(node, ast.With | ast.AsyncWith):
             guarded = guarded.union(*(guards.of_context(item.context_expr) for item in node.items))
         elif isinstance(node, ast.If) and last_name(node.test) == "TYPE_CHECKING":
-            guarded |= {Fault.PRIVATE}
+            guarded |= {Fault.PRIVATE, Fault.MISSING}
         elif isinstance(node, ast.If | ast.IfExp | ast.BoolOp) and self._is_probe(node):
             guarded = guards.ALL
         elif isinstance(node, _USES):
@@ -126,9 +126,12 @@ class Examiner:
         owner = self._api.owner(symbol.path)
         return str(owner) if owner and owner.name in self._checked else None
 
-    def _deprecation(self, symbol: Symbol, name: str, lines: tuple[int, ...]) -> Iterator[Misuse]:
+    def _deprecation(
+        self, symbol: Symbol, name: str, lines: tuple[int, ...], *, in_call: bool = False
+    ) -> Iterator[Misuse]:
         if (
             symbol.deprecated is not None
+            and symbol.is_deprecated_to_call == in_call
             and not symbol.varies
             and (release := self._release(symbol))
         ):
@@ -217,6 +220,8 @@ class Examiner:
         callee = self._callee(call.func, scope)
         if not callee or not (release := self._release(callee.symbol)):
             return
+        name = head(call) or callee.symbol.name
+        yield from self._deprecation(callee.symbol, f"{name}()", (call.lineno,), in_call=True)
         text = "\n".join(self._lines[call.lineno - 1 : call.end_lineno])
         given = _arguments(call, is_elided=bool(re.search(r"#.*(\.\.\.|…|\b(other|etc)\b)", text)))
         if not (reason := misfit(binding_signatures(self._api, callee.symbol), given)):
@@ -224,7 +229,6 @@ class Examiner:
         is_presumed = callee.receiver and callee.receiver.role is Role.PRESUMED
         if is_presumed and self._is_overridden(callee.symbol, given):
             return
-        name = head(call) or callee.symbol.name
         at = call.func.end_lineno or call.lineno
         named = (k.lineno for k in call.keywords if f"`{k.arg}`" in reason)
         lines = (at, call.lineno, *named, call.end_lineno or at)

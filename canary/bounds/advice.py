@@ -41,8 +41,26 @@ def span(stretch: Stretch) -> str:
     return stretch.ran[0] if len(stretch.ran) == 1 else f"{stretch.ran[0]} to {stretch.ran[-1]}"
 
 
+def keeping_cap(found: Range, reason: str) -> Range:
+    """`found` without its advice to raise or drop the cap."""
+    clauses = (text for clause in SpecifierSet(found.declared) for text in _plain(clause))
+    caps = [clause for clause in clauses if clause.startswith("<")]
+    if not found.newest or SpecifierSet(",".join(caps)).contains(found.newest, prereleases=True):
+        return found
+    others = [clause for clause in (found.suggested or "").split(",") if clause[:1] in (">", "!")]
+    return replace(
+        found,
+        findings=(*found.findings, f"keep the cap all the same: {reason}"),
+        suggested=",".join([*others, *caps]) if found.status is Light.RED else None,
+    )
+
+
 def advise(
-    found: Range, versions: Sequence[str], errors: Mapping[str, str | None], untested: Sequence[str]
+    found: Range,
+    versions: Sequence[str],
+    errors: Mapping[str, str | None],
+    untested: Sequence[str],
+    for_other_pythons: Sequence[str] = (),
 ) -> Range:
     """`errors` has the releases that gave an answer, with None for those that work."""
     declared = SpecifierSet(found.declared)
@@ -74,8 +92,9 @@ def advise(
         faults.append(f"{fault}: {above.ran[0]} fails, and {newest} is the newest that works")
         caps = cap
     elif Version(newest) > Version(inside[-1]):
-        remarks.append(f"the cap is {'lower than needed' if above else 'needless'}: {newest} works")
-        caps = cap
+        unseen = (v for v in (*versions, *for_other_pythons) if Version(v) > Version(newest))
+        caps = cap or [f"<{version}" for version in sorted(unseen, key=Version)[:1]]
+        remarks.append(f"the cap is {'lower than needed' if caps else 'needless'}: {newest} works")
     for stretch in broken:
         if Version(oldest) < Version(stretch.ran[0]) < Version(newest):
             members = sorted((*stretch.ran, *stretch.inferred), key=Version)

@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from canary import verdict
 from canary.blame.answers import Answers
-from canary.bounds.advice import advise
+from canary.bounds.advice import advise, keeping_cap
 from canary.engine import Engine, Trial
 from canary.errors import NotApplicable, Uninstallable
 from canary.lanes import era
@@ -19,6 +19,7 @@ from canary.report import Light, Range
 from canary.search import ranges
 from canary.search.confirming import confirmed
 from canary.search.releases import Probe, in_words
+from canary.words import counted
 
 
 class Chart:
@@ -37,6 +38,8 @@ class Chart:
         self._current = Version(anchor.cell.resolution.versions[name])
         self._answers = Answers(engine, self._reading)
         self._has_lost_tests = False
+        # Pins under which tests pass that the anchor fails.
+        self._better: list[Trial] = []
 
     def _reading(self, outcome: Outcome) -> Failure | bool | None:
         control = self._anchor.outcome
@@ -69,7 +72,9 @@ class Chart:
     def _probe(self, version: str) -> Probe | None:
         probe = None
         with contextlib.suppress(Uninstallable):
-            probe = self._answers.read(self._trial(version))
+            probe = self._answers.read(trial := self._trial(version))
+            is_better = len(trial.outcome.failures) < len(self._anchor.outcome.failures)
+            self._better += [trial] if probe and probe.passed and is_better else []
         self._say(f"bounds: {self._name} {version}: {in_words(probe)}")
         return probe
 
@@ -120,6 +125,9 @@ class Chart:
             return [probe for edge in edges for place in edge if (probe := results[place])]
 
         results = confirmed(self._answers, search, sides)
+        if self._better:
+            best = min(self._better, key=lambda trial: len(trial.outcome.failures))
+            return Chart(self._engine, best, name, self._say).draw(extra)
         if results is None:
             return replace(found, findings=("the tests pass and fail under the same pins",))
         errors = {
@@ -128,7 +136,13 @@ class Chart:
             if probe
         }
         untested = [versions[place] for place in sorted(results) if not results[place]]
-        found = advise(found, versions, errors, untested)
+        releases = self._engine.releases.of(name, settings.as_of)
+        refusing = [str(r.version) for r in releases if r.refuses(self._setup.python)]
+        found = advise(found, versions, errors, untested, refusing)
+        if failing := len(self._anchor.outcome.failures):
+            left_out = f"left out: {counted(failing, 'test')} that no release was seen to pass"
+            found = replace(found, findings=(*found.findings, left_out))
+            found = keeping_cap(found, "not all tests pass")
         if self._has_lost_tests:
             hint = "some releases gave no answer because tests skip there; may-skip allows that"
             found = replace(found, findings=(*found.findings, hint))

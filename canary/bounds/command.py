@@ -4,17 +4,19 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from canary import verdict
 from canary.blame.blaming import teller
 from canary.blame.inquiry import Blame, Inquiry
+from canary.bounds.advice import keeping_cap
 from canary.bounds.charting import Chart
 from canary.bounds.rewriting import rewrite
 from canary.cell.cell import Setup
 from canary.engine import Engine, Trial
-from canary.errors import Obstacle, Uninstallable, UsageError, suggest
+from canary.errors import Conflict, Obstacle, Uninstallable, UsageError, suggest
 from canary.lanes.examination import Examination
 from canary.lanes.plan import Plan
 from canary.lanes.ranged import fresh_choice
-from canary.lanes.requests import declared
+from canary.lanes.requests import declared, pinning
 from canary.lanes.survey import Column, Survey
 from canary.outcome import Status
 from canary.project.project import Project
@@ -22,17 +24,16 @@ from canary.project.text import table_at
 from canary.report import Light, Range, Remark, Report
 from canary.resolve.resolver import Request
 from canary.run import reporting
+from canary.subject import is_for_developers
 from canary.views.progress import Progress
-
-# Extras for the project's own developers, which no user installs.
-_FOR_DEVELOPERS = {"dev", "develop", "doc", "docs", "lint", "test", "testing", "tests", "typing"}
+from canary.words import listed
 
 
 def _upstreams(setup: Setup) -> dict[str, str | None]:
     """Each dependency to chart, with the extra that has to be installed for it."""
     subject, python = setup.subject, setup.python
     bare = replace(subject, extras=())
-    extras = [e for e in subject.offered_extras if e not in _FOR_DEVELOPERS or e in subject.extras]
+    extras = [e for e in subject.offered_extras if not is_for_developers(e) or e in subject.extras]
     # The smallest extra that brings a package, rather than one such as "all".
     extras.sort(key=lambda extra: len(bare.dependencies(python, [extra])))
     found: dict[str, str | None] = {}
@@ -77,6 +78,20 @@ def _anchors(engine: Engine, fresh: Examination, say: Callable[[str], None]) -> 
         yield engine.attempt(setup, floors)
 
 
+def _work_together(engine: Engine, anchor: Trial, pins: dict[str, str]) -> bool:
+    """Each was tried alone, and an installer would take them all."""
+    setup, request = anchor.cell.setup, replace(anchor.request, lowest=False, at_once=True)
+    request = pinning(setup, replace(request, prefer=anchor.cell.resolution.pins), pins)
+    try:
+        outcome = engine.attempt(setup, request).outcome
+    except Conflict:
+        return True  # So no installer takes them all.
+    except Obstacle:
+        return False
+    failures = verdict.failures_of(outcome, anchor.outcome, setup.settings)
+    return outcome.ran_tests and not verdict.regressions(failures, outcome, anchor.outcome)
+
+
 def _ranges(engine: Engine, fresh: Examination, say: Callable[[str], None]) -> list[Range]:
     tried = []
     for trial in _anchors(engine, fresh, say):
@@ -97,7 +112,13 @@ def _ranges(engine: Engine, fresh: Examination, say: Callable[[str], None]) -> l
         bound = str(declared(setup, name).specifier)
         return Range(package=name, declared=bound, status=Light.INCONCLUSIVE, findings=(problem,))
 
-    return engine.each(chart, setup.upstreams)
+    ranges = engine.each(chart, setup.upstreams)
+    pins = anchor.cell.resolution.versions
+    raised = {r.package: r.newest for r in ranges if r.newest and r.newest != pins[r.package]}
+    if len(raised) > 1 and not _work_together(engine, anchor, raised):
+        reason = f"{listed([' '.join(pin) for pin in raised.items()])} fail together"
+        return [keeping_cap(found, reason) for found in ranges]
+    return ranges
 
 
 def bounds(

@@ -33,28 +33,19 @@ def rewrite(path: Path, ranges: Sequence[Range], python: Python) -> list[str]:
     text = path.read_bytes().decode()
     document = tomlkit.parse(text.removeprefix(_BOM))
     project = document.get("project", {})
-    optional = project.get("optional-dependencies", {})
+    extras = project.get("optional-dependencies", {})
+    lists: dict[str | None, list[String]] = {None: project.get("dependencies", [])}
+    lists |= {canonicalize_name(extra): lines for extra, lines in extras.items()}
     changed = []
     for found in (found for found in ranges if found.suggested is not None):
-
-        def lines_in(
-            lines: list[String], name: str = found.package
-        ) -> list[tuple[list[String], int]]:
-            parsed = enumerate(map(Requirement, lines))
-            return [
-                (lines, place)
-                for place, requirement in parsed
-                if canonicalize_name(requirement.name) == name
-                and not requirement.url
-                and python.selects(requirement.marker)
-            ]
-
-        in_extras = [line for lines in optional.values() for line in lines_in(lines)]
-        # A bound in the main list holds for the extras too.
-        for lines, place in lines_in(project.get("dependencies", [])) or in_extras:
-            new = _respecified(lines[place], found.suggested or "")
-            lines[place] = tomlkit.string(new, literal=lines[place].type.is_literal())
-            changed.append(found.package)
+        # Another extra may have its own reasons for its bounds.
+        lines = lists.get(found.extra, [])
+        for place, requirement in enumerate(map(Requirement, lines)):
+            is_it = canonicalize_name(requirement.name) == found.package
+            if is_it and not requirement.url and python.selects(requirement.marker):
+                new = _respecified(lines[place], found.suggested or "")
+                lines[place] = tomlkit.string(new, literal=lines[place].type.is_literal())
+                changed.append(found.package)
     if changed:
         deliver(path, (_BOM * text.startswith(_BOM) + tomlkit.dumps(document)).encode())
     return list(dict.fromkeys(changed))

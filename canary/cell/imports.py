@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeGuard
 
@@ -62,6 +62,15 @@ def mentioning(subject: Subject, word: str) -> Iterator[Import]:
         is_library = file.endswith(".py") and not TEST_FILE.search(file)
         if is_library and pattern.search((subject.unpacked / file).read_bytes()):
             yield from _imports(subject, file)
+
+
+def needed(subject: Subject, files: Collection[str]) -> set[str]:
+    """Those of these modules' files that the library's other files import, and not just try to."""
+    modules = {re.sub(r"(/__init__)?\.py$", "", file).replace("/", "."): file for file in files}
+    names = "|".join({re.escape(module.rpartition(".")[2]) for module in modules})
+    uses = mentioning(subject, f"(?:{names})") if modules else ()
+    certain = (use.module for use in uses if not use.is_tried and use.file not in files)
+    return {modules[module] for module in certain if module in modules}
 
 
 def essential(subject: Subject, modules: Iterable[str] = ()) -> dict[str, Import]:

@@ -42,24 +42,29 @@ def _edge(engine: Engine, red: Examination, entry: Known) -> _Edge:
     raise NotApplicable(f"every release of {entry.package} matches {entry.versions}")
 
 
-def _gist(failure: Failure) -> tuple[str, str]:
-    return failure.test, signature(failure.error)
+def _gist(failure: Failure) -> tuple[str, str, str | None]:
+    return failure.test, signature(failure.error), failure.where
 
 
 def _excuse(engine: Engine, red: Examination, entries: list[Known]) -> Examination:
     setup = red.choice.setup
     edges = sorted((_edge(engine, red, entry) for entry in entries), key=lambda edge: edge.steps)
     holds = {edge.entry.package: edge.outside for edge in edges}
-    request = replace(red.trial.request, prefer=red.trial.cell.resolution.pins)
 
-    def run(pins: dict[str, str]) -> Trial:
+    def run(pins: dict[str, str], near: Trial) -> Trial:
+        request = replace(red.trial.request, prefer=near.cell.resolution.pins)
         return engine.attempt(setup, pinning(setup, request, {**holds, **pins}))
 
-    sides = [{e.entry.package: version} for e in edges for version in (e.outside, e.inside)]
-    held, *trials = engine.each(run, [{}, *sides])
-    excused: set[tuple[str, str]] = set()
+    away = [{}, *({edge.entry.package: edge.outside} for edge in edges)]
+    held, *outsides = engine.each(lambda pins: run(pins, red.trial), away)
+    # What a hold dragged back stays there, or its breaks would count as the known package's.
+    insides = engine.each(
+        lambda pair: run({pair[0].entry.package: pair[0].inside}, pair[1]),
+        zip(edges, outsides, strict=True),
+    )
+    excused: set[tuple[str, str, str | None]] = set()
     causes = []
-    for edge, outside, inside in zip(edges, trials[::2], trials[1::2], strict=True):
+    for edge, outside, inside in zip(edges, outsides, insides, strict=True):
         failures = verdict.judge([inside.outcome], held.outcome, setup.settings).failures
         excused.update(_gist(failure) for failure in failures if not failure.in_control)
         failures = verdict.judge([inside.outcome], outside.outcome, setup.settings).failures

@@ -13,7 +13,17 @@ from canary.lanes import planning, remarks
 from canary.lanes.examination import OUTPUT_SIZE, Examination
 from canary.lanes.examiner import Examiner
 from canary.lanes.plan import Choice, Plan
-from canary.report import CellReport, Light, Remark, Report, Verdict, merged, with_results, worst
+from canary.report import (
+    NOTHING_LEFT,
+    CellReport,
+    Light,
+    Remark,
+    Report,
+    Verdict,
+    merged,
+    with_results,
+    worst,
+)
 from canary.views.progress import Progress
 
 
@@ -172,7 +182,7 @@ class Survey:
             if column.optional or plan.problems or any(not isinstance(r, Remark) for r in found):
                 accounted.add(column.lane)
         idle = (column.lane for column in plans if column.lane not in accounted)
-        problems += [Remark(lane, "nothing was left to run") for lane in idle]
+        problems += [Remark(lane, NOTHING_LEFT) for lane in idle]
         return Report(
             status=Light.INCONCLUSIVE,
             started=self._engine.started,

@@ -41,6 +41,12 @@ def _is_whole_matrix(report: Report) -> bool:
     ) and all(cell.varied for cell in report.cells if cell.lane == "matrix")
 
 
+def _avoids_cause(cell: CellReport, record: Record) -> bool:
+    """Whether something else kept the cell from the release that it was to try."""
+    name = record.boundary.package if record.boundary else None
+    return any(note.startswith(f"{name} ") and " was not tested; " in note for note in cell.notes)
+
+
 class Evidence:
     def __init__(self, report: Report) -> None:
         self._report = report
@@ -57,7 +63,8 @@ class Evidence:
         def is_doubtful(cell: CellReport) -> bool:
             # A stored pass under the very pins that failed may be older than the failure.
             is_stale = cell.cached and digest(cell) in record.pins
-            return is_stale or cell.status is Light.INCONCLUSIVE or bool(cell.problems)
+            is_unsure = cell.status is Light.INCONCLUSIVE or bool(cell.problems)
+            return is_stale or is_unsure or _avoids_cause(cell, record)
 
         found = self._cells.get(place, [])
         return [] if any(map(is_doubtful, found)) else found

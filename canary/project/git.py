@@ -1,6 +1,7 @@
 """Questions to git. None of them writes to the repository."""
 
 import datetime as dt
+import hashlib
 import os
 import shutil
 import subprocess
@@ -69,6 +70,15 @@ def stand_in_version() -> dict[str, str]:
 def commit_time(folder: Path) -> dt.datetime | None:
     stamp = repository(folder) and ask(folder, "show", "-s", "--format=%ct", "HEAD")
     return dt.datetime.fromtimestamp(int(stamp.split()[-1]), dt.UTC) if stamp else None
+
+
+def state(folder: Path) -> str | None:
+    """Names the commit and the changes to its files."""
+    head = repository(folder) and ask(folder, "rev-parse", "--verify", "--quiet", "HEAD")
+    if not head:
+        return None
+    changes = _git(folder, "diff", "--no-ext-diff", "--no-color", "--full-index", "HEAD").stdout
+    return head + (f"+{hashlib.sha256(changes).hexdigest()[:8]}" if changes else "")
 
 
 def release_tag(folder: Path, name: str, version: Version) -> str | None:

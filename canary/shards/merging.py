@@ -7,7 +7,7 @@ from pathlib import Path
 from canary.errors import UsageError
 from canary.outcome import Status
 from canary.project.settings import LANES
-from canary.report import CellReport, Remark, Report, load, merged, with_results
+from canary.report import NOTHING_LEFT, CellReport, Remark, Report, load, merged, with_results
 from canary.words import listed
 
 
@@ -64,4 +64,7 @@ def merge(paths: Sequence[Path], skip: Path | None) -> Report:
     in_order = sorted(reports.values(), key=lambda r: r.shard.number if r.shard else 0)
     whole = combined(in_order)
     remarks = (Remark("shards", problem) for problem in problems)
-    return replace(whole, problems=(*whole.problems, *remarks)).judged()
+    # One shard may have had only cells that were left out.
+    settled = {Remark(cell.lane, NOTHING_LEFT) for cell in whole.cells}
+    own = (problem for problem in whole.problems if problem not in settled)
+    return replace(whole, problems=(*own, *remarks)).judged()

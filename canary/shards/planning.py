@@ -19,11 +19,13 @@ from canary.errors import Obstacle, UsageError
 from canary.files import deliver
 from canary.lanes.plan import Choice, Plan
 from canary.lanes.survey import Survey
+from canary.project import git
 from canary.project.project import Project
 from canary.report import Report, Shard, load
 from canary.resolve.resolver import Pins, Request
 from canary.run import columns, reporting
 from canary.views.progress import Progress
+from canary.words import without_credentials
 
 # GitHub's limit for a matrix, and how many jobs it runs at once on its free plan.
 MOST_SHARDS = 256
@@ -51,6 +53,8 @@ class PlannedCell:
 class Work:
     flags: dict[str, Any]
     shards: tuple[tuple[PlannedCell, ...], ...]
+    # The code that it was made for, where git can tell.
+    state: str | None
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,9 @@ def plan(project: Project, progress: Progress, most: int | None) -> tuple[Report
     json_file = project.configuration.settings().json
     if not json_file:
         raise UsageError("plan needs --json FILE, which the shards will read")
+    flags = {key: value for key, value in project.flags.items() if key not in _LOCAL_FLAGS}
+    if without_credentials(text := json.dumps(flags)) != text:
+        raise UsageError("a plan would keep the login in that URL. Put it in .netrc instead.")
     with reporting(project) as (engine, _):
         survey = Survey(engine, progress)
         plans = survey.plans(columns(project))
@@ -118,8 +125,7 @@ def plan(project: Project, progress: Progress, most: int | None) -> tuple[Report
         ]
         shards = deal(engine.each(lambda pair: _planned(engine, *pair), chosen), most)
         report = survey.report(plans, {})
-    flags = {key: value for key, value in project.flags.items() if key not in _LOCAL_FLAGS}
-    work = Work(flags, shards)
+    work = Work(flags, shards, git.state(project.folder))
     report = replace(report, shard=Shard(uuid.uuid4().hex, 0, len(shards)))
     document = {**msgspec.to_builtins(report), "plan": work}
     deliver(project.folder / json_file, msgspec.json.format(msgspec.json.encode(document)))

@@ -9,6 +9,7 @@ from canary.errors import UsageError
 from canary.lanes import planning
 from canary.lanes.plan import Choice, Plan
 from canary.lanes.survey import Column
+from canary.project import git
 from canary.project.project import Project
 from canary.report import Report
 from canary.run import run
@@ -38,6 +39,8 @@ def run_shard(
     assert planned.shard
     if not number.isdecimal() or not 1 <= int(number) <= len(work.shards):
         raise UsageError(f"--shard: expected a number from 1 to {len(work.shards)}, got {number!r}")
+    if work.state and (state := git.state(project.folder)) != work.state:
+        raise UsageError(f"--plan: it is for {work.state}, and here is {state}. Plan again.")
     cells, shard = work.shards[int(number) - 1], replace(planned.shard, number=int(number))
 
     def planner(engine: Engine, column: Column, setup: Setup) -> Plan:

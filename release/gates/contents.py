@@ -4,10 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from canary.api.distribution import installed_path
+from canary.cell import imports
 from canary.project import git
 from canary.subject import module_name
 from canary.words import counted, listed
-from release import homes
+from release import archives, homes
 from release.archives import Archive
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary
@@ -44,6 +46,7 @@ def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
         for endings, sources in _BUILT_FROM.items()
         if any(file.endswith(endings) for file in every_file)
     ]
+    excused = {}
     for file in candidate.source.files:
         place = found.place(file) or (file if file in found.left_behind else None)
         if not place or {_importable(place), _importable(place.removesuffix(".in"))} & shipped:
@@ -56,6 +59,28 @@ def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
         is_consumed = any(sources.search(file) for sources in consumed)
         if not is_consumed and not _FOR_DEVELOPERS.search(place):
             yield file
+        elif place.endswith(".py") and not re.search("(^|/)tests?/", place):
+            excused[place] = file
+    # Whatever its name, a module that the package imports is part of it.
+    yield from sorted(map(excused.__getitem__, imports.needed(candidate.subject(wheel), excused)))
+
+
+def _code(wheel: Archive) -> dict[str, bytes]:
+    """Without the files that the repair of a wheel for Windows patches."""
+    files = archives.members(wheel.path)
+    code = ((n, c) for n, c in files if n.endswith(".py") and b"delvewheel" not in c)
+    return {installed_path(name): content.replace(b"\r\n", b"\n") for name, content in code}
+
+
+def _foreign(candidate: Candidate) -> Findings:
+    """A wheel from elsewhere may be of another commit. Generated files may differ."""
+    own = candidate.built.own
+    committed = set(map(homes.of(candidate, own).place, candidate.source.files))
+    expected = {name: code for name, code in _code(own).items() if name in committed}
+    for wheel in candidate.built.wheels:
+        if other := [n for n, code in _code(wheel).items() if expected.get(n, code) != code]:
+            cause = f"{wheel} was not built from this commit: it has another {listed(other)}"
+            yield Problem(cause, "Build the wheels again.")
 
 
 def _ignored(candidate: Candidate, wheel: Archive) -> Iterator[str]:
@@ -86,6 +111,8 @@ def examine(candidate: Candidate) -> Findings:
             f"Include them in {too}the wheel through the backend's settings, or list them in "
             "`unshipped` if that is meant.",
         )
+    if candidate.options.wheels:
+        yield from _foreign(candidate)
     if ignored := list(_ignored(candidate, built.wheels[0])):
         yield Note(f"in the package, but ignored by git and so not shipped: {listed(ignored)}")
     yield Summary("no module or data file is missing")

@@ -10,6 +10,7 @@ from release.options import matches
 
 _SETTINGS = re.compile(r"(^|/)(\.pypirc|\.env(\.[^/]+)?)$")
 _TEMPLATE = re.compile(r"\.(example|sample|template|dist|tmpl|jinja2?|j2)$")
+_SAMPLE = re.compile(r"(example|sample|template|dist)[^/]*$")
 _CREDENTIAL = re.compile(rb"(?i)(key|token|secret|passw(or)?d)\w*[ \t]*[=:][ \t]*\S{8}|://\S+:\S+@")
 # With a body, also inside a JSON string: code that parses keys holds the first line alone.
 _PRIVATE_KEY = re.compile(
@@ -18,7 +19,7 @@ _PRIVATE_KEY = re.compile(
 )
 _PYPI_TOKEN = re.compile(rb"pypi-AgE[\w-]{60}")
 _FIXTURES = re.compile(
-    r"(^|/)(tests?|testing|testdata|fixtures|docs?|examples?|(dummy|fake|mock)\w*)/"
+    r"(^|/)(tests?|testing|testdata|fixtures|docs?|examples?|(dummy|fake|mock)s?(_\w+|server)?)/"
     r"|(^|/)test_[^/]*$"
 )
 
@@ -30,6 +31,9 @@ def _secret(name: str, content: bytes) -> tuple[str, bool] | None:
         return "a PyPI token", False
     if _SETTINGS.search(name) and not _TEMPLATE.search(name):
         return "private settings", is_fixture and not _CREDENTIAL.search(content)
+    may_be_settings = name.endswith((".env", ".envrc")) and not _SAMPLE.search(name)
+    if may_be_settings and _CREDENTIAL.search(content):
+        return "private settings", is_fixture
     if _PRIVATE_KEY.search(content):
         return "a private key", is_fixture
     return None

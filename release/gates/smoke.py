@@ -1,5 +1,6 @@
 """The project's smoke script passes against the clean install, without keys or network."""
 
+import ast
 import contextlib
 import shutil
 from functools import partial
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from canary.cell import log
 from canary.errors import Obstacle, Uninstallable
+from canary.parsing import SCOPES, parse
 from canary.project.settings import Settings
 from canary.words import listed, shortened
 from release import installing
@@ -28,6 +30,14 @@ def _stage(candidate: Candidate, script: Path) -> tuple[Path, str]:
     for path in filter(Path.is_file, {script, *script.parent.glob("*.py")}):
         shutil.copy(path, folder)
     return folder, script.name
+
+
+def _only_defines(script: Path) -> bool:
+    with contextlib.suppress(SyntaxError):
+        tree = parse(script.read_bytes())
+        lines = tree.body[bool(ast.get_docstring(tree)) :]
+        return all(isinstance(line, (ast.Import, ast.ImportFrom, *SCOPES)) for line in lines)
+    return False
 
 
 def _examine(candidate: Candidate, target: Target, folder: Path, script: str) -> Findings:
@@ -56,10 +66,12 @@ def _examine(candidate: Candidate, target: Target, folder: Path, script: str) ->
             fix = "Declare what the package needs; --with adds what only the script needs."
         yield Problem(f"{script} failed{place}: {error}", fix)
         yield Note(f"log of Python {target.python.minor}: {Path(outcome.folder, 'log.txt')}")
-    if any(imported.package == target.wheel.name for imported in outcome.imported):
-        yield Summary(f"{script} passed")
-    else:
+    if not any(imported.package == target.wheel.name for imported in outcome.imported):
         yield Summary(f"{NOT_EXERCISED}: {script} never imported the package")
+    elif _only_defines(folder / script):
+        yield Summary(f"{NOT_EXERCISED}: {script} calls nothing. It runs without pytest")
+    else:
+        yield Summary(f"{script} passed")
 
 
 def examine(candidate: Candidate) -> Findings:

@@ -37,6 +37,11 @@ LIBRARY = {
         def vision(): ...
         def create(name) -> Table: ...
         def loose(**options): ...
+        class Old:
+            def __init__(self):
+                warnings.warn("Use Old.make().", DeprecationWarning)
+            @classmethod
+            def make(cls): ...
     """,
     "dep/_core.py": "class Table:\n    def insert(self, rows):\n        self.count = 1",
     "dep/udfs.py": """
@@ -87,6 +92,11 @@ def test_each_kind_of_misuse_has_its_file_and_line(check):
         table.insert(row=1)  #! (it has `rows`)
         table.inserts([])  #! the nearest name is insert
         app.greet()  #! needs `name` in app 1.0
+        d.Old()  #! deprecated in dep 2.0: Use Old.make().
+        def main(text):
+            if not API_KEY or isinstance(text, str):
+                return
+            d.connect()  #! needs `url`
     """
     check({"examples/all.py": script, "examples/bad.py": "x = 1\nreturn x  #! does not compile"})
 
@@ -105,6 +115,9 @@ def test_nothing_is_said_where_the_code_may_be_right(check):
             dep.perhaps()
         def shadowed(dep):
             dep.unknown()
+        def narrowed(table: dep.Table, old: dep.Old = dep.Old.make()):
+            if isinstance(table, Mine):
+                table.mine()
         dep.planted = 1
         dep.planted
         dep.gone()  # canary: ignore
@@ -157,6 +170,16 @@ def test_markdown_blocks_share_their_names_however_the_page_is_saved(check, api,
     result = api("check")
     assert result.code == 3
     assert "README.md is not UTF-8 text" in result.output
+
+
+def test_only_pages_that_are_about_the_past_are_passed_over(check):
+    old = "```py\nimport dep; dep.gone\n```"
+    read = ("docs/chat_history.md", "docs/exchanges.md", "examples/news-agent/README.md")
+    passed_over = ("CHANGES.md", "docs/migration-guide.md", "docs/v2_upgrading.md", "blog/a.md")
+
+    check(
+        dict.fromkeys(read, old.replace("gone", "gone #! gone")) | dict.fromkeys(passed_over, old)
+    )
 
 
 def test_the_release_can_be_chosen_and_the_source_left_out(check, api):

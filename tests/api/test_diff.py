@@ -166,3 +166,40 @@ def test_a_thread_that_parses_meanwhile_does_not_break_the_reading():
         assert read_module("dep", "x = [[[1, 2]]]\n" * 2000, is_package=False).members
     finally:
         gc.callbacks.remove(parse_as_another_thread_would)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "breaks"),
+    [
+        ("from dep.m import T", "if TYPE_CHECKING:\n from dep.m import T", True),
+        ("class C:\n @classmethod\n def f(c): ...", "class C:\n def f(s): ...", True),
+        ("class E(ValueError): ...", "class E(Exception): ...", True),
+        ("class E(LookupError): ...", "class E(KeyError): ...", False),
+        ("class M(p.BaseModel):\n a: int = 1", "class M(p.BaseModel):\n a: int", True),
+        ("def f(__a): ...", "def f(a, /): ...", False),
+        ("class C:\n def __contains__(s, a): ...", "class C:\n def __contains__(s, b): ...", False),
+        ("if __name__ == '__main__':\n def demo(): ...", "", False),
+    ],
+)
+def test_what_breaks_and_what_only_seems_to(api, index, old, new, breaks):
+    for version, code in (("2.0", old), ("3.0", new)):
+        index.add("dep", version, f"import pydantic as p\n{code}", files={"dep/m.py": "class T: 0"})
+
+    changes = api("diff", "dep==2.0", "dep==3.0").report["changes"]
+
+    assert any(change["breaking"] for change in changes) == breaks
+
+
+def test_a_name_that_is_kept_only_to_warn_is_deprecated_and_not_new(api, index):
+    shim = """
+        def __getattr__(name):
+            if name == "answer":
+                warn(f"{name} is going.", DeprecationWarning)
+                return len
+            raise AttributeError(name)
+    """
+    index.add("dep", "2.0", shim)
+
+    [change] = api("diff", "dep==1.0", "dep==2.0").report["changes"]
+
+    assert (change["kind"], change["detail"]) == ("deprecated", "answer is going.")

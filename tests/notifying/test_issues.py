@@ -125,6 +125,13 @@ def test_only_a_real_pass_closes(night, parts):
     assert night(FIXED) == CLOSED
 
 
+def test_a_lane_that_was_kept_from_the_bad_release_closes_nothing(night):
+    night(cell("2.0", A, lane="latest"), cause())
+    held = "dep 2.0 was not tested; it is held back at 1.0: plugin 1.1 requires dep<2"
+
+    assert night(cell("1.0", lane="latest", notes=(held,))) == []
+
+
 def test_a_stored_pass_closes_once_the_bad_release_is_yanked(night):
     night(*BREAK)
 

@@ -8,7 +8,7 @@ import base64
 import json
 import re
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from urllib.parse import unquote
 
 QUOTA = "1000000"
@@ -141,7 +141,7 @@ class Anthropic:
             "stop_sequence": None,
             "usage": {"input_tokens": 1, "output_tokens": 1},
         }
-        reset = f"{datetime.now(UTC) + timedelta(seconds=2):%Y-%m-%dT%H:%M:%SZ}"
+        reset = f"{datetime.now(timezone.utc) + timedelta(seconds=2):%Y-%m-%dT%H:%M:%SZ}"
         headers = {
             f"anthropic-ratelimit-{resource}-{figure}": value
             for resource in ("requests", "input-tokens", "output-tokens")

@@ -30,6 +30,10 @@ def test_every_module_and_entry_point_is_tried_without_extras_or_the_scripts_nee
             "app/__main__.py": "def broken(:",
             "app/user.py": "try:\n    from . import _x\nexcept ImportError:\n    raise",
             "app/_x.py": "import absent",
+            "app/lazy.py": "def load():\n    from app.data import loader",
+            "app/data/loader.py": "def (",
+            "app/contrib/a.py": "import utils",
+            "app/contrib/utils.py": "",
             ENTRY_POINTS: "[console_scripts]\ngone = app:gone\n[app.plugins]\nlost = app.lost",
             "smoke.py": "import app, undeclared",
         }
@@ -43,6 +47,7 @@ def test_every_module_and_entry_point_is_tried_without_extras_or_the_scripts_nee
         *("app.a_quitter failed", "app.cli failed", "undeclared_io failed", "app.reads failed"),
         *("app.__main__ failed: SyntaxError", "entry point gone", "entry point lost"),
         *("Declare what provides undeclared", "app.fast failed: AttributeError", "app._x"),
+        *("app.data.loader failed", "app.contrib.a failed"),
     ):
         assert expected in result.problems("install")
     assert "[bold]" in result.output
@@ -68,7 +73,7 @@ def test_modules_that_cannot_import_here_in_a_sound_package(app, index):
             "app/colours.py": "import colorama",
             "app/plugin.py": "import pytest",
             "app/auto.py": "try:\n    import wsproto\nexcept ImportError:\n    pass",
-            "app/wsproto_impl.py": "import wsproto",
+            "app/wsprotoweb.py": "import wsproto",
             "app/keras.py": "import keras",
             "app/local.py": "try:\n    from ._green import x\nexcept ImportError:\n    x = 1",
             "app/_green.py": "import greenlet",

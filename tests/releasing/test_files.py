@@ -111,14 +111,23 @@ def test_missing_files_secrets_and_a_bad_readme_are_reported_at_once(app):
     )
     (app.folder / "app/__init__.py").unlink()
     missing = ["src/app/sub/__init__.py", "src/app/prompt.md", "src/second/__init__.py"]
+    missing.append("src/app/examples/__init__.py")
     secrets = {
         ".env": "A=1",
         ".pypirc": "",
         "src/app/account.json": '{"key": "' + KEY.replace("\n", "\\n") + '"}',
         "tests/.env": "OPENAI_API_KEY=sk-0123456789",
         "docs/upload.md": TOKEN,
+        "prod.env": "OPENAI_API_KEY=sk-0123456789",
+        "mockingbird/a.key": KEY,
     }
-    app.write({"src/app/__init__.py": "", **dict.fromkeys(missing, ""), **secrets})
+    app.write(
+        {
+            "src/app/__init__.py": "def f():\n from . import examples",
+            **dict.fromkeys(missing, ""),
+            **secrets,
+        }
+    )
     app.release()
 
     result = app.check()
@@ -167,4 +176,5 @@ def test_the_wheel_from_elsewhere_is_the_one_that_is_installed(app):
     result = app.check("--wheels", app.folder / "wheelhouse")
 
     assert "built elsewhere" in result.problems("install")
+    assert "not built from this commit: it has another app/__init__.py" in result.output
     assert "speedups.c" not in result.problems("contents")

@@ -58,3 +58,18 @@ def test_it_cannot_tell_without_the_tag_or_the_index(index, status):
 
     index.faults["app"] = 503
     assert status()[0] == 3
+
+
+def test_an_index_that_is_ahead_is_not_green(app, index, status):
+    app.git("tag", "v0.2.0")
+    index.add("app", "0.2.0")
+    index.add("app", "0.3.0")
+
+    assert status()[0] == 3
+
+
+def test_twines_variable_names_the_index(index, status, warehouse, monkeypatch):
+    index.add("app", "0.1.5")
+    monkeypatch.setenv("TWINE_REPOSITORY_URL", f"{warehouse.url}/legacy/")
+
+    assert "the index serves nothing" in status()[1]

@@ -95,6 +95,16 @@ def test_a_red_check_takes_back_an_earlier_pass_and_keeps_its_files(checked, war
     assert checked.command(*dry_run, "--out", *checked.dist.glob(".earlier/*")).code == 0
 
 
+def test_so_does_one_that_cannot_tell_and_a_script_that_calls_nothing_is_no_exercise(
+    checked, tmp_path
+):
+    (script := tmp_path / "smoke.py").write_text("import app\ndef test_it(): assert False")
+
+    assert checked.check("--smoke", script, "--with", "absent").code == 3
+    assert not (checked.dist / MANIFEST).exists()
+    assert "not exercised" in checked.check("--smoke", script).gate("smoke")["summary"]
+
+
 def test_an_index_that_is_down_is_no_pass_and_no_refusal(app, index):
     app.release()
     index.faults.update({"app": 503, "dep": 503})
