@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -95,6 +96,9 @@ def installed(uv: Uv) -> dict[Version, str]:
 
 def find(request: str, uv: Uv) -> Python:
     """The interpreter for a version or a specifier."""
+    # The lanes that name no version use this one, and so share their cells with the others.
+    if request == "{}.{}".format(*sys.version_info) and sys.implementation.name == "cpython":
+        return describe(sys.executable)
     try:
         found = uv(
             *("python", "find", "--no-project", "--system", f"cpython{request}"),

@@ -131,12 +131,12 @@ class Warehouse:
         [audience], now = query["audience"], int(time.time())
         standard = {"iss": ISSUER, "aud": audience, "iat": now, "exp": now + 300}
         claims = {**self.claims, **standard, "jti": uuid.uuid4().hex}
-        return _json("200 OK", value=jwt.encode(claims, _key(), "RS256"))
+        return _json("200 OK", value=jwt.encode(claims, jwt.Key.load(_key(), "RS256"), "RS256"))
 
     def _mint(self, body):
         try:
             claims = jwt.decode(
-                *(json.loads(body)["token"], _key().public_key(), ["RS256"]),
+                *(json.loads(body)["token"], jwt.Key.load(_key().public_key(), "RS256"), ["RS256"]),
                 options={"require": ["iat", "exp", "aud"], "strict_aud": True},
                 audience="pypi",
                 issuer=ISSUER,
