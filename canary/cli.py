@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import signal
 import sys
 import threading
@@ -66,6 +67,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except UsageError as error:
         print(f"canary: {inert(without_credentials(str(error)))}", file=sys.stderr)
         return 2
+    except BrokenPipeError:  # Whoever read the output, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 3
     except (Obstacle, OSError) as error:
         print(f"canary: inconclusive: {inert(without_credentials(str(error)))}", file=sys.stderr)
         return 3

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from canary import scratch
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Package, Resolution
 from canary.resolve.uv import Uv
@@ -48,9 +49,13 @@ def _scan(top: Path) -> tuple[Stamps, list[str]]:
     return files, folders
 
 
+def _parent(path: str) -> str:
+    return path[: path.rfind(os.sep, 0, -1) + 1]
+
+
 def _folders_of(files: Iterable[str]) -> set[str]:
     found, level = {""}, set(files)
-    while level := {path[: path.rfind(os.sep, 0, -1) + 1] for path in level} - found:
+    while level := set(map(_parent, level)) - found:
         found |= level
     return found
 
@@ -150,20 +155,20 @@ class Environment:
             rows = filter(None, csv.reader(lines))
             return [(os.path.normpath(self.inventory.site + row[0]), row[1]) for row in rows]
 
-    def keep_only(self, wanted: frozenset[Package]) -> None:
-        """After `inspect`, delete all but the files of the wanted packages."""
+    def keep_only(self, wanted: frozenset[Package]) -> Path:
+        """After `inspect`, move all but the wanted packages into a folder to be deleted."""
         assert self._found
         (files, folders), self._found = self._found, None
         for name in [name for name, e in self.installed.items() if e.package not in wanted]:
             del self.installed[name]
         kept = set(self.inventory.skeleton).union(*(e.files for e in self.installed.values()))
-        for path in files - kept:
-            (self.folder / path).unlink()
         # An empty folder would be importable.
         needed = _folders_of(kept) | {self.inventory.site}
-        for path in reversed(folders):
-            if path not in needed:
-                (self.folder / path).rmdir()
+        rubbish = scratch.new_folder(self.folder.parent)
+        for number, path in enumerate({*files, *folders} - kept - needed):
+            if _parent(path) in needed:
+                (self.folder / path).rename(rubbish / str(number))
+        return rubbish
 
     def install(self, resolution: Resolution) -> None:
         missing = {p.name: p for p in resolution.packages if p.name not in self.installed}

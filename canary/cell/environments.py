@@ -8,6 +8,7 @@ environment always returns to the path that it was made at, which its scripts na
 import contextlib
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -31,6 +32,7 @@ class Environments:
         self._base = scratch.base(near=store.folder)
         self._lock = threading.Lock()
         self._claims = contextlib.ExitStack()
+        self._cleaner = ThreadPoolExecutor(1)
         self._idle: dict[Python, list[Environment]] = {}
         if self._base == store.folder:
             scratch.clear_abandoned(self._base)
@@ -60,7 +62,7 @@ class Environments:
                 environment.inspect()
 
     def close(self) -> None:
-        with self._claims:
+        with self._claims, self._cleaner:
             for python, idle in self._idle.items():
                 for environment in idle[: self._most]:
                     with contextlib.suppress(OSError):
@@ -82,7 +84,7 @@ class Environments:
             idle.remove(closest)
         with contextlib.suppress(OSError):
             if closest.inspect():
-                closest.keep_only(wanted)
+                self._cleaner.submit(scratch.remove, closest.keep_only(wanted))
                 return closest
         scratch.remove(closest.folder)
         return None
