@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import re
 import shutil
 from functools import partial
 from pathlib import Path
@@ -55,17 +56,20 @@ def _examine(candidate: Candidate, target: Target, folder: Path, script: str) ->
         return
     if outcome.blocked:
         yield Note(f"the script was kept from reaching {listed(list(outcome.blocked))}")
+    printed = log.ending(Path(outcome.folder, "log.txt")).strip().splitlines()
     for failure in outcome.failures:
         place = f" at {failure.where}" if failure.where else ""
         error = failure.error
         if error.startswith("exited with status"):  # sys.exit("why") leaves no traceback.
-            printed = log.ending(Path(outcome.folder, "log.txt")).strip().splitlines()
             error += f", after printing: {shortened(printed[-1])}" if printed else ""
         fix = "Fix the package or the script."
         if failure.error.startswith("ModuleNotFoundError"):
             fix = "Declare what the package needs; --with adds what only the script needs."
         yield Problem(f"{script} failed{place}: {error}", fix)
         yield Note(f"log of Python {target.python.minor}: {Path(outcome.folder, 'log.txt')}")
+    unawaited = re.compile(rf"{re.escape(Path(script).name)}:(\d+): RuntimeWarning: coroutine .*")
+    for found in filter(None, map(unawaited.search, printed)):
+        yield Problem(f"{script} never awaits its call on line {found[1]}", "Use asyncio.run().")
     if not any(imported.package == target.wheel.name for imported in outcome.imported):
         yield Summary(f"{NOT_EXERCISED}: {script} never imported the package")
     elif _only_defines(folder / script):

@@ -95,6 +95,14 @@ def test_modules_that_cannot_import_here_in_a_sound_package(app, index):
         assert expected in result.notes("install")
 
 
+def test_a_script_that_never_awaits_its_work_has_not_passed(app):
+    app.write({"smoke.py": "import app\nasync def main(): assert False\nmain()"})
+    app.configure('smoke = "smoke.py"')
+    app.release()
+
+    assert "never awaits its call on line 3" in app.check().problems("smoke")
+
+
 def test_no_extra_excuses_the_package_itself(app, index):
     index.add("fast", "1.0")
     app.declare(extras={"speed": ["fast"]})
