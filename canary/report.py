@@ -16,6 +16,8 @@ from canary.outcome import Deprecation, Failure, Imported, Kind, Status
 FORMAT = 1
 # A problem of a lane, all of whose cells were left out.
 NOTHING_LEFT = "nothing was left to run"
+# In a cell's note, after a package and the release that the cell was kept from.
+NOT_TESTED = "was not tested;"
 _STATUSES = dict(zip("F.sxX", Status, strict=True))
 
 
@@ -251,7 +253,11 @@ class Report:
         return {test: _STATUSES[letter] for test, letter in letters if letter in _STATUSES}
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+        return as_json(self)
+
+
+def as_json(document: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
 
 
 def with_results(report: Report, results: Sequence[Mapping[str, Status]]) -> Report:

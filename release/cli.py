@@ -113,7 +113,7 @@ def _perform(flags: dict[str, Any]) -> "Manifest | Receipt | Standing":
 
 def _run(flags: dict[str, Any]) -> int:
     from canary.files import deliver, withdraw
-    from canary.report import Light
+    from canary.report import Light, as_json
     from release import manifest
 
     report_file = Path(flags.pop("json")) if "json" in flags else None
@@ -130,7 +130,7 @@ def _run(flags: dict[str, Any]) -> int:
         report = {"format": manifest.FORMAT, "status": light, "message": str(error)}
         _complain(f"{light}: {error}")
     if report_file:
-        deliver(report_file, manifest.to_json(report))
+        deliver(report_file, as_json(report))
     return light.exit_code
 
 

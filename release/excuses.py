@@ -106,8 +106,10 @@ def _is_probed(wheel: Archive, module: str) -> bool:
 def _is_only_tried(subject: Subject, module: str) -> bool:
     """Whether a module is private, and the package does without it wherever it imports it."""
     name = module.rpartition(".")[2]
+    if not name.startswith("_"):
+        return False
     uses = [use for use in imports.mentioning(subject, name) if use.module == module]
-    return name.startswith("_") and bool(uses) and all(use.is_tried for use in uses)
+    return bool(uses) and all(use.is_tried for use in uses)
 
 
 def _is_meant_for(extra: str, packages: list[str], task: Task, result: Result) -> bool:

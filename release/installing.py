@@ -146,12 +146,11 @@ def imports(
 
 
 def planned(candidate: Candidate, wheel: Archive) -> list[Task]:
-    skipped = candidate.options.skip_imports
-    return [
-        task
-        for task in modules.tasks(wheel, candidate.subject(wheel))
-        if not matches(task.module, skipped, ".")
-    ]
+    def plan() -> list[Task]:
+        tasks = modules.tasks(wheel, candidate.subject(wheel))
+        return [t for t in tasks if not matches(t.module, candidate.options.skip_imports, ".")]
+
+    return candidate.once(("tasks", wheel), plan)
 
 
 def bare_imports(candidate: Candidate, target: Target) -> Imports:

@@ -57,10 +57,6 @@ class _Header:
     format: int
 
 
-def to_json(report: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(report)) + b"\n"
-
-
 def read(folder: Path) -> Manifest:
     path = folder / FILENAME
     if not path.is_file():

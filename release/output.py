@@ -9,6 +9,7 @@ from pathlib import Path
 
 from canary.errors import UsageError
 from canary.files import write_atomically
+from canary.report import as_json
 from release import archives, manifest
 from release.build import Built
 from release.errors import Refused
@@ -60,4 +61,4 @@ def leave(out: Path, built: Built, report: Manifest, guide: str | None) -> None:
     (out / GUIDE).unlink(missing_ok=True)
     if guide:
         write_atomically(out / GUIDE, guide.encode())
-    write_atomically(out / manifest.FILENAME, manifest.to_json(report))
+    write_atomically(out / manifest.FILENAME, as_json(report))

@@ -4,6 +4,8 @@ import ast
 import re
 import sys
 
+from canary.parsing import parse
+
 _SESSIONS = {"canary", "pinned", "matrix", "live", "release"}
 _CALL = "from canary.sessions import add_sessions{}\n\nadd_sessions()\n"
 
@@ -19,7 +21,7 @@ def new(source: str) -> str:
 def obstacle(text: str) -> str | None:
     """Why adding the lines could change what the user's noxfile does."""
     try:
-        nodes = list(ast.walk(ast.parse(text)))
+        nodes = list(ast.walk(parse(text)))
     except SyntaxError:
         return "it does not compile"
     if re.search(r"(?m)^# /// script", text):

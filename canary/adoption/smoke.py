@@ -9,6 +9,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
+from canary.parsing import parse
 from canary.project.text import find, read_text
 
 _HEADER = '''\
@@ -41,7 +42,7 @@ def from_readme(folder: Path) -> str | None:
             try:
                 examples = doctest.DocTestParser().get_examples(block)
                 code = "".join(example.source for example in examples) or block
-                tree = ast.parse(code)
+                tree = parse(code)
             except (SyntaxError, ValueError):
                 continue
             if any(isinstance(node, ast.Import | ast.ImportFrom) for node in tree.body):

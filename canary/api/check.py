@@ -38,8 +38,8 @@ def reach_beyond(found: Iterable[Document], subject: Distribution | None) -> boo
     lines = re.findall(r"\bfrom (\w[\w.]*) import|(?m:^[\W]*)import ([\w., ]+)", text)
     named = (part.split()[:1] for line in lines for part in "".join(line).split(","))
     imported = {path.partition(".")[0] for paths in named for path in paths}
-    own = Api(subject).top_level - Api(subject).namespaces if subject else set()
-    return bool(imported - sys.stdlib_module_names - own)
+    own = Api(subject) if subject else Api()
+    return bool(imported - sys.stdlib_module_names - (own.top_level - own.namespaces))
 
 
 def fetch_all(

@@ -1,7 +1,6 @@
 """The `canary api` command."""
 
 import argparse
-import gc
 from pathlib import Path
 
 from canary.errors import UsageError
@@ -73,9 +72,4 @@ def main(arguments: list[str]) -> int:
         flags.setdefault("paths", []).append(Path(word))
     from canary.api import commands  # `--help` does without the parsers that this imports.
 
-    # Syntax trees are millions of objects without a cycle, and searching them doubles the time.
-    gc.disable()
-    try:
-        return commands.diff(flags) if verb == "diff" else commands.check(flags)
-    finally:
-        gc.enable()
+    return commands.diff(flags) if verb == "diff" else commands.check(flags)

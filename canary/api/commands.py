@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import msgspec
-
 from canary import engine as engines
 from canary.api import fetching, guide, options, view
 from canary.api.check import check_project
@@ -11,6 +9,7 @@ from canary.api.diff import compare_releases
 from canary.arguments import Flags
 from canary.files import deliver, withdraw
 from canary.project.project import Project, load
+from canary.report import as_json
 
 
 def _project(flags: Flags) -> Project:
@@ -21,7 +20,7 @@ def _project(flags: Flags) -> Project:
 
 def _save(report: object, flags: Flags) -> None:
     if "json" in flags:
-        deliver(Path(flags["json"]), msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+        deliver(Path(flags["json"]), as_json(report))
 
 
 def diff(flags: Flags) -> int:

@@ -6,8 +6,6 @@ import os
 import sys
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -19,7 +17,7 @@ from canary.engine import Engine
 from canary.errors import Trouble, UsageError
 from canary.project import git, snapshot
 from canary.project.project import is_buildable
-from canary.project.requirements import local_folder
+from canary.project.requirements import local_folder, path_of
 from canary.project.settings import Settings
 from canary.project.text import read_pyproject, table_at
 from canary.resolve.releases import Release, Releases
@@ -72,7 +70,7 @@ def of_release(engine: Engine, releases: Releases, name: str, release: Release) 
 def of_requirement(engine: Engine, text: str, as_of: dt.datetime | None) -> Distribution:
     wanted = Requirement(text)
     if wanted.url and wanted.url.startswith("file:") and wanted.url.endswith(".whl"):
-        return from_wheel(Path(url2pathname(urlsplit(wanted.url).path)))
+        return from_wheel(path_of(wanted.url))
     if folder := local_folder(wanted.url):
         return of_checkout(engine, folder)
     if wanted.url:

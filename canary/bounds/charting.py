@@ -1,7 +1,7 @@
 """Running the search for one upstream's working releases."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
@@ -16,10 +16,18 @@ from canary.lanes import era
 from canary.lanes.requests import declared, pinning
 from canary.outcome import Failure, Kind, Outcome
 from canary.report import Light, Range
+from canary.resolve.resolver import Request
 from canary.search import ranges
 from canary.search.confirming import confirmed
 from canary.search.releases import Probe, in_words
 from canary.words import counted
+
+
+def near(anchor: Trial, pins: Mapping[str, str]) -> Request:
+    """These versions, and the others as in `anchor` unless something forces them."""
+    cell = anchor.cell
+    request = replace(anchor.request, prefer=cell.resolution.pins, lowest=False, at_once=True)
+    return pinning(cell.setup, request, pins)
 
 
 class Chart:
@@ -53,11 +61,7 @@ class Chart:
     def _trial(self, version: str) -> Trial:
         if Version(version) == self._current:
             return self._anchor
-        request = replace(self._anchor.request, prefer=self._anchor.cell.resolution.pins)
-        request = replace(request, lowest=False, at_once=True)
-        trial = self._engine.attempt(
-            self._setup, pinning(self._setup, request, {self._name: version})
-        )
+        trial = self._engine.attempt(self._setup, near(self._anchor, {self._name: version}))
         release = trial.cell.resolution.package(self._name)
         if (
             release

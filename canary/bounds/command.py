@@ -8,7 +8,7 @@ from canary import verdict
 from canary.blame.blaming import teller
 from canary.blame.inquiry import Blame, Inquiry
 from canary.bounds.advice import keeping_cap
-from canary.bounds.charting import Chart
+from canary.bounds.charting import Chart, near
 from canary.bounds.rewriting import rewrite
 from canary.cell.cell import Setup
 from canary.engine import Engine, Trial
@@ -16,7 +16,7 @@ from canary.errors import Conflict, Obstacle, Uninstallable, UsageError, suggest
 from canary.lanes.examination import Examination
 from canary.lanes.plan import Plan
 from canary.lanes.ranged import fresh_choice
-from canary.lanes.requests import declared, pinning
+from canary.lanes.requests import declared
 from canary.lanes.survey import Column, Survey
 from canary.outcome import Status
 from canary.project.project import Project
@@ -80,10 +80,9 @@ def _anchors(engine: Engine, fresh: Examination, say: Callable[[str], None]) -> 
 
 def _work_together(engine: Engine, anchor: Trial, pins: dict[str, str]) -> bool:
     """Each was tried alone, and an installer would take them all."""
-    setup, request = anchor.cell.setup, replace(anchor.request, lowest=False, at_once=True)
-    request = pinning(setup, replace(request, prefer=anchor.cell.resolution.pins), pins)
+    setup = anchor.cell.setup
     try:
-        outcome = engine.attempt(setup, request).outcome
+        outcome = engine.attempt(setup, near(anchor, pins)).outcome
     except Conflict:
         return True  # So no installer takes them all.
     except Obstacle:

@@ -37,7 +37,7 @@ def _stamp(status: os.stat_result) -> tuple[int, int]:
 
 
 def _scan(top: Path) -> tuple[Stamps, list[str]]:
-    """The files and the folders below `top`. A folder comes before those in it."""
+    """The files and the folders below `top`."""
     files, folders = {}, [""]
     for folder in folders:
         with os.scandir(f"{top}{os.sep}{folder}") as entries:
@@ -100,7 +100,7 @@ class Environment:
         self.interpreter = self.programs / ("python.exe" if os.name == "nt" else "python")
         self._uv = uv
         # Its files and folders, if it has been inspected since its last use.
-        self._found: tuple[set[str], list[str]] | None = None
+        self._found: set[str] | None = None
 
     def versions(self) -> dict[str, str]:
         """What is installed right now."""
@@ -128,7 +128,7 @@ class Environment:
         for name, entry in list(self.installed.items()):
             if not contested.isdisjoint(entry.files) or not self._is_intact(entry, now):
                 del self.installed[name]
-        self._found = set(now), folders
+        self._found = {*now, *folders}
         return True
 
     def _is_intact(self, entry: Installed, now: Stamps) -> bool:
@@ -158,14 +158,14 @@ class Environment:
     def keep_only(self, wanted: frozenset[Package]) -> Path:
         """After `inspect`, move all but the wanted packages into a folder to be deleted."""
         assert self._found
-        (files, folders), self._found = self._found, None
+        found, self._found = self._found, None
         for name in [name for name, e in self.installed.items() if e.package not in wanted]:
             del self.installed[name]
         kept = set(self.inventory.skeleton).union(*(e.files for e in self.installed.values()))
         # An empty folder would be importable.
         needed = _folders_of(kept) | {self.inventory.site}
         rubbish = scratch.new_folder(self.folder.parent)
-        for number, path in enumerate({*files, *folders} - kept - needed):
+        for number, path in enumerate(found - kept - needed):
             if _parent(path) in needed:
                 (self.folder / path).rename(rubbish / str(number))
         return rubbish

@@ -11,6 +11,7 @@ from packaging.version import Version
 from canary.engine import Engine, Trial
 from canary.errors import Conflict, Obstacle
 from canary.lanes.plan import Choice
+from canary.report import NOT_TESTED
 from canary.resolve.resolver import name_of
 from canary.words import listed
 
@@ -62,7 +63,7 @@ def shortfalls(engine: Engine, choice: Choice, trial: Trial) -> Iterator[tuple[b
         if have > want if is_lowering else have < want:
             reason = _reason(engine, choice, trial, name, version)
             held = "held up at" if is_lowering else "held back at"
-            yield name in named, f"{name} {version} was not tested; it is {held} {have}: {reason}"
+            yield name in named, f"{name} {version} {NOT_TESTED} it is {held} {have}: {reason}"
 
     # `with` is the user's own way to choose a version.
     chosen = {*map(name_of, settings.with_)}

@@ -8,7 +8,7 @@ from canary.ids import enclosing, with_enclosing
 from canary.notify import symptoms
 from canary.notify.record import EVERY_TEST, Place, Record, Topic
 from canary.outcome import SESSION, Status
-from canary.report import CellReport, Light, Report
+from canary.report import NOT_TESTED, CellReport, Light, Report
 
 
 def digest(cell: CellReport) -> str:
@@ -44,7 +44,7 @@ def _is_whole_matrix(report: Report) -> bool:
 def _avoids_cause(cell: CellReport, record: Record) -> bool:
     """Whether something else kept the cell from the release that it was to try."""
     name = record.boundary.package if record.boundary else None
-    return any(note.startswith(f"{name} ") and " was not tested; " in note for note in cell.notes)
+    return any(note.startswith(f"{name} ") and f" {NOT_TESTED} " in note for note in cell.notes)
 
 
 class Evidence:

@@ -81,12 +81,13 @@ def _standard(line: str, project: Path) -> str:
     return f"{UNNAMED} @ {line}" if re.match(r"(file|https?):/", line) else line
 
 
+def path_of(url: str) -> Path:
+    """Where a file: URL points."""
+    return Path(url2pathname(urlsplit(url).path))
+
+
 def local_folder(url: str | None) -> Path | None:
-    if (
-        url
-        and url.startswith("file:")
-        and (path := Path(url2pathname(urlsplit(url).path))).is_dir()
-    ):
+    if url and url.startswith("file:") and (path := path_of(url)).is_dir():
         return path.resolve()
     return None
 

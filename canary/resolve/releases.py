@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
-from urllib.request import url2pathname
 
 import msgspec
 import pypi_simple
@@ -25,6 +24,7 @@ from canary import __version__
 from canary.errors import Trouble
 from canary.once import Once
 from canary.process import Processes
+from canary.project.requirements import path_of
 from canary.resolve.indexes import Indexes
 from canary.resolve.pythons import Python
 from canary.words import without_credentials
@@ -150,7 +150,7 @@ class Releases:
         hosts = (e for e in self._indexes.entries if urlsplit(e["url"])[:2] == address[:2])
         try:
             if address.scheme == "file":
-                yield Path(url2pathname(address.path)).read_bytes()
+                yield path_of(file.url).read_bytes()
                 return
             with self._get(file.url, next(hosts, {}), stream=True) as response:
                 response.raise_for_status()
@@ -179,7 +179,7 @@ class Releases:
             url = f"{url.rstrip('/')}/{canonicalize_name(name)}/"
         try:
             if url.startswith("file:"):
-                return _local_files(Path(url2pathname(urlsplit(url).path)))
+                return _local_files(path_of(url))
             response = self._get(url, index)
             if response.status_code in (404, *index.get("ignore-error-codes", ())):
                 return []

@@ -21,7 +21,7 @@ from canary.lanes.plan import Choice, Plan
 from canary.lanes.survey import Survey
 from canary.project import git
 from canary.project.project import Project
-from canary.report import Report, Shard, load
+from canary.report import Report, Shard, as_json, load
 from canary.resolve.resolver import Pins, Request
 from canary.run import columns, reporting
 from canary.views.progress import Progress
@@ -128,7 +128,7 @@ def plan(project: Project, progress: Progress, most: int | None) -> tuple[Report
     work = Work(flags, shards, git.state(project.folder))
     report = replace(report, shard=Shard(uuid.uuid4().hex, 0, len(shards)))
     document = {**msgspec.to_builtins(report), "plan": work}
-    deliver(project.folder / json_file, msgspec.json.format(msgspec.json.encode(document)))
+    deliver(project.folder / json_file, as_json(document))
     if output := os.environ.get("GITHUB_OUTPUT"):
         with Path(output).open("a", encoding="utf-8") as file:
             file.write(f"shards={json.dumps(list(range(1, len(shards) + 1)))}\n")

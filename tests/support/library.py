@@ -99,7 +99,7 @@ class Library:
 
     def arguments(self, *arguments, verb="run"):
         return [
-            verb,
+            *verb.split(),
             "--project",
             str(self.folder),
             "--json",
