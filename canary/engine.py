@@ -2,10 +2,8 @@
 
 import contextlib
 import datetime as dt
-import itertools
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -19,7 +17,8 @@ from canary import cache, scratch, siblings, suite
 from canary.cell.cell import Cell, Setup
 from canary.cell.environments import Environments
 from canary.cell.runner import Runner
-from canary.errors import BuildFailed, Conflict, Trouble, UsageError, WrongPython
+from canary.cell.scheduler import Scheduler
+from canary.errors import BuildFailed, Conflict, UsageError, WrongPython
 from canary.once import Once
 from canary.outcome import Outcome
 from canary.process import Processes
@@ -27,6 +26,7 @@ from canary.project import snapshot
 from canary.project.project import Project
 from canary.project.settings import Settings
 from canary.resolve import indexes, pythons
+from canary.resolve.fitting import Fitting
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Request, Resolution, Resolver, name_of
 from canary.resolve.uv import Uv
@@ -89,17 +89,11 @@ class Engine:
         self.subjects = Subjects(self.uv, self.resolver, skip=self._report)
         self._environments = Environments(self.uv, self.store, self.jobs)
         self.runner = Runner(self._environments, self.processes, self.store, folder)
-        self._slots = threading.Semaphore(self.jobs)
-        self._queue = threading.Lock()
+        self.cells = Scheduler(self.runner, self.store, self.records, self.jobs)
         self._helpers = ThreadPoolExecutor(4)
-        self._numbers = itertools.count(1)
         self._releases: Once[Releases] = Once()
         self._pythons: Once[Python] = Once()
         self._snapshots: Once[snapshot.Snapshot] = Once()
-        self._outcomes: Once[Outcome] = Once()
-        self._by_results: dict[int, Outcome] = {}
-        self._finished: list[str] = []
-        self._failed_probes: list[str] = []
 
     @property
     def releases(self) -> "Releases":
@@ -155,6 +149,8 @@ class Engine:
             *(subject, python, copy, settings, tuple(others), upstreams, test_extras, live),
             siblings=nearby,
             suite=found,
+            chosen=tuple(map(name_of, self.project.flags.get("with", ()))),
+            has_live_lane=bool(self.project.configuration.settings("live").secrets),
         )
 
     def _siblings(
@@ -175,9 +171,11 @@ class Engine:
         request = replace(request, constraints=(*request.constraints, *setup.siblings.built))
         if request.as_of:
             request = replace(request, undated=(*request.undated, setup.subject.name))
-        return self.resolver.resolve(
-            setup.python, setup.subject.requirement, setup.test_requirements, request
+        subject, tests = setup.subject.requirement, setup.test_requirements
+        fitting = Fitting(
+            self.resolver, setup.python, subject, tests, setup.chosen, setup.unbounded
         )
+        return fitting.resolve(request)
 
     def attempt(
         self, setup: Setup, request: Request, *, as_users: bool = False, resumable: bool = False
@@ -190,7 +188,7 @@ class Engine:
         def work(request: Request) -> Trial:
             cell = Cell(setup, self.resolve(setup, request))
             try:
-                return Trial(request, cell, self.run(cell, resumable=resumable))
+                return Trial(request, cell, self.cells.run(cell, resumable=resumable))
             except BuildFailed as error:
                 error.only_for_tests = error.package not in cell.resolution.for_users
                 raise
@@ -217,72 +215,6 @@ class Engine:
                 package.name + ",".join(f"!={v}" for v in (package.version, *others))
             )
         return constraints
-
-    def run(
-        self, cell: Cell, attempt: int = 0, *, resumable: bool = False, alone: bool = False
-    ) -> Outcome:
-        """The outcome of a cell. Each further `attempt` is a run of its own, never a stored one.
-
-        A `resumable` failure is stored too, until `forget_probes`, so that a search can go on.
-        With `alone`, no other cell runs meanwhile.
-        """
-        slots = self.jobs if alone else 1
-        key = (cell.key, attempt, slots)
-        return self._outcomes.get(key, lambda: self._run(cell, attempt, resumable, slots))
-
-    def forget_probes(self) -> None:
-        for key in self._failed_probes:
-            self.store.forget(key)
-
-    def new_record(self) -> Path:
-        folder = self.records / str(next(self._numbers))
-        folder.mkdir()
-        return folder
-
-    @property
-    def runs(self) -> int:
-        """How often tests have been run."""
-        return len(self._finished)
-
-    def _run(self, cell: Cell, attempt: int, resumable: bool, slots: int) -> Outcome:
-        is_stored = cell.is_repeatable and not attempt
-        outcome = None
-        try:
-            records = self.new_record()
-            (records / "pins.txt").write_text(cell.pins, encoding="utf-8")
-            if is_stored and not cell.setup.settings.no_cache:
-                outcome = self.store.recall(cell.key, records, failed_too=resumable)
-            if outcome is None:
-                with self._occupying(slots):
-                    outcome = self.runner.run(cell, records)
-                self._finished.append(cell.key)
-        except OSError as error:
-            raise Trouble(f"this machine could not run the cell: {error}") from error
-        outcome = self._sharing_results(outcome)
-        if is_stored and resumable and not outcome.passed:
-            self._failed_probes.append(cell.key)
-        if is_stored and not outcome.cached and (outcome.passed or resumable):
-            self.store.remember(cell.key, outcome)
-        elif not outcome.passed and not resumable:
-            self.store.forget(cell.key)
-        return outcome
-
-    def _sharing_results(self, outcome: Outcome) -> Outcome:
-        """Most cells have the same results, which a large matrix should not hold 200 times."""
-        key = (outcome.collected, tuple(outcome.tests.items()))
-        first = self._by_results.setdefault(hash(key), outcome)
-        is_same = (first.collected, first.tests) == (outcome.collected, outcome.tests)
-        return (
-            replace(outcome, collected=first.collected, tests=first.tests) if is_same else outcome
-        )
-
-    @contextlib.contextmanager
-    def _occupying(self, slots: int) -> Iterator[None]:
-        with contextlib.ExitStack() as held:
-            with self._queue:
-                for _ in range(slots):
-                    held.enter_context(self._slots)
-            yield
 
     @contextlib.contextmanager
     def workers(self) -> Iterator[ThreadPoolExecutor]:

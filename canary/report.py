@@ -11,32 +11,12 @@ import msgspec
 
 from canary import __version__
 from canary.errors import UsageError
+from canary.findings import Code, Finding, Light, status_of
+from canary.migration import with_findings
 from canary.outcome import Deprecation, Failure, Imported, Kind, Status
 
 FORMAT = 1
-# A problem of a lane, all of whose cells were left out.
-NOTHING_LEFT = "nothing was left to run"
-# In a cell's note, after a package and the release that the cell was kept from.
-NOT_TESTED = "was not tested;"
 _STATUSES = dict(zip("F.sxX", Status, strict=True))
-
-
-class Light(StrEnum):
-    GREEN = "green"
-    RED = "red"
-    INCONCLUSIVE = "inconclusive"
-
-    @property
-    def exit_code(self) -> int:
-        return {Light.GREEN: 0, Light.RED: 1, Light.INCONCLUSIVE: 3}[self]
-
-
-def worst(lights: Iterable[Light]) -> Light:
-    """Green takes evidence: with no lights at all, the result is inconclusive."""
-    seen = set(lights)
-    if Light.RED in seen:
-        return Light.RED
-    return Light.GREEN if seen == {Light.GREEN} else Light.INCONCLUSIVE
 
 
 class Verdict(StrEnum):
@@ -60,16 +40,25 @@ class Verdict(StrEnum):
         return Light.RED
 
 
+def _derive(report: object, **values: object) -> None:
+    """Set the keys that follow from the findings, and so can never disagree with them."""
+    for name, value in values.items():
+        object.__setattr__(report, name, value)
+
+
 @dataclass(frozen=True, kw_only=True)
 class CellReport:
     lane: str
     python: str
     verdict: Verdict
-    status: Light
+    status: Light = field(init=False, default=Light.INCONCLUSIVE)
+    findings: tuple[Finding, ...] = ()
     cached: bool = False
     subject: str | None = None
     # The upstreams that the lane chose versions of.
     upstreams: dict[str, str] = field(default_factory=dict)
+    # The subject's bounds on its dependencies.
+    declared: dict[str, str] = field(default_factory=dict)
     packages: dict[str, str] = field(default_factory=dict)
     imported: tuple[Imported, ...] = ()
     control: str | None = None
@@ -82,13 +71,22 @@ class CellReport:
     deprecations: tuple[Deprecation, ...] = ()
     blocked: tuple[str, ...] = ()
     # Why the cell could not run, or why it establishes less than was asked.
-    problems: tuple[str, ...] = ()
+    problems: tuple[str, ...] = field(init=False, default=())
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
     log: str | None = None
     pins: str | None = None
     # The end of the log of a cell that is not green, for readers on another machine.
     output: str | None = None
+
+    def __post_init__(self) -> None:
+        informing = (finding.message for finding in self.findings if not finding.status)
+        _derive(
+            self,
+            status=status_of(self.findings),
+            problems=tuple(finding.message for finding in self.findings if finding.is_problem),
+            notes=tuple(dict.fromkeys((*self.notes, *informing))),
+        )
 
     @property
     def minor(self) -> str:
@@ -211,6 +209,11 @@ class Range:
     # The specifier to declare, if it differs.
     suggested: str | None = None
 
+    @property
+    def finding(self) -> Finding:
+        code = {Light.GREEN: Code.PASSED, Light.RED: Code.FAILED}.get(self.status)
+        return Finding(code or Code.UNPROVEN_BOUND, "; ".join(self.findings), self.package)
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -223,7 +226,7 @@ class Shard:
 @dataclass(frozen=True, kw_only=True)
 class Report:
     format: int = FORMAT
-    status: Light
+    status: Light = field(init=False, default=Light.INCONCLUSIVE)
     tool: str = __version__
     started: dt.datetime
     as_of: dt.datetime | None = None
@@ -235,7 +238,9 @@ class Report:
     unsteady: tuple[str, ...] = ()
     remedies: tuple[Remedy, ...] = ()
     bounds: tuple[Range, ...] = ()
-    problems: tuple[Remark, ...] = ()
+    # Those about a lane as a whole. Each cell has its own.
+    findings: tuple[Finding, ...] = ()
+    problems: tuple[Remark, ...] = field(init=False, default=())
     notes: tuple[Remark, ...] = ()
     runs: int = 0
     folder: str
@@ -243,10 +248,13 @@ class Report:
     tests: tuple[str, ...] = ()
     shard: Shard | None = None
 
-    def judged(self) -> "Report":
-        """With the status that its parts add up to."""
-        lights = [cell.status for cell in self.cells] + [found.status for found in self.bounds]
-        return replace(self, status=worst([*lights, *(Light.INCONCLUSIVE for _ in self.problems)]))
+    def __post_init__(self) -> None:
+        of_cells = (finding for cell in self.cells for finding in cell.findings)
+        _derive(
+            self,
+            status=status_of((*self.findings, *of_cells, *(r.finding for r in self.bounds))),
+            problems=tuple(Remark(f.lane or "", f.message) for f in self.findings if f.is_problem),
+        )
 
     def results(self, cell: CellReport) -> dict[str, Status]:
         letters = zip(self.tests, cell.results, strict=False)
@@ -273,11 +281,11 @@ def with_results(report: Report, results: Sequence[Mapping[str, Status]]) -> Rep
 
 def load(path: Path) -> Report:
     try:
-        content = path.read_bytes()
-        if (found := msgspec.json.decode(content, type=dict).get("format")) != FORMAT:
+        document = msgspec.json.decode(path.read_bytes(), type=dict)
+        if (found := document.get("format")) != FORMAT:
             raise UsageError(f"{path} has format {found}, and this release reads {FORMAT}")
-        return msgspec.json.decode(content, type=Report)
+        return msgspec.convert(with_findings(document), Report)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except msgspec.DecodeError as error:
+    except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
         raise UsageError(f"{path} is not a whole report: {error}") from None

@@ -10,7 +10,7 @@ from canary.cell.cell import Cell, Setup
 from canary.engine import Engine, preferring_wheels
 from canary.errors import Conflict, UsageError
 from canary.lanes import planning
-from canary.lanes.requests import pinning, unbounded
+from canary.lanes.requests import pinning
 from canary.project.project import Project
 from canary.resolve.resolver import Request, name_of
 
@@ -49,7 +49,7 @@ def shell(project: Project, command: list[str]) -> int:
         setup, request = _lanes_choice(engine, lane, setup, pins)
         request = pinning(setup, request, pins)
         for requirement in (r for r in wanted if r.url):
-            lifted = (*request.lifted, *unbounded(setup, name_of(str(requirement))))
+            lifted = (*request.lifted, *setup.unbounded(name_of(str(requirement))))
             request = replace(request, lifted=lifted, direct=(*request.direct, str(requirement)))
 
         def enter(request: Request) -> int:

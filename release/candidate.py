@@ -80,7 +80,7 @@ class Candidate:
 
     def log(self, details: str) -> Path:
         """Keep a process's full output where it outlasts this run."""
-        path = self.engine.new_record() / "log.txt"
+        path = self.engine.cells.new_record() / "log.txt"
         path.write_text(details, encoding="utf-8")
         return path
 

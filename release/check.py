@@ -9,8 +9,8 @@ from packaging.version import Version
 
 from canary import engine as engines
 from canary.errors import Obstacle, UsageError, suggest
+from canary.findings import Light, worst
 from canary.project.project import Project
-from canary.report import Light, worst
 from release import findings, output, source
 from release.build import Built
 from release.candidate import Candidate

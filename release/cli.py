@@ -113,7 +113,8 @@ def _perform(flags: dict[str, Any]) -> "Manifest | Receipt | Standing":
 
 def _run(flags: dict[str, Any]) -> int:
     from canary.files import deliver, withdraw
-    from canary.report import Light, as_json
+    from canary.findings import Light
+    from canary.report import as_json
     from release import manifest
 
     report_file = Path(flags.pop("json")) if "json" in flags else None

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from canary.errors import Interrupted
-from canary.report import Light
+from canary.findings import Light
 from release.manifest import GateResult
 
 

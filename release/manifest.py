@@ -7,7 +7,7 @@ import msgspec
 
 from canary import __version__
 from canary.errors import UsageError
-from canary.report import Light
+from canary.findings import Light
 from release.errors import Refused
 
 FORMAT = 1

@@ -11,8 +11,8 @@ from packaging.version import Version
 
 from canary.cell.masking import Mask
 from canary.errors import Trouble, UsageError
+from canary.findings import Light
 from canary.project.project import Project
-from canary.report import Light
 from canary.words import listed, without_credentials
 from release import archives, github, manifest, output, repository, source, trusted
 from release.errors import Refused

@@ -11,10 +11,10 @@ from packaging.version import Version
 
 from canary import engine as engines
 from canary.errors import Trouble, UsageError
+from canary.findings import Light
 from canary.project import git
 from canary.project.project import Project
 from canary.project.text import read_pyproject, table_at
-from canary.report import Light
 from canary.words import counted
 from release import source
 from release.build import Builder

@@ -5,7 +5,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from canary.report import Light
+from canary.findings import Light
 from canary.words import inert, listed, without_credentials
 from release.manifest import GateResult, Manifest
 

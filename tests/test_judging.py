@@ -3,9 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from canary.findings import Light
 from canary.outcome import Failure, Outcome, Status
 from canary.project.settings import Settings
-from canary.report import Light
 from canary.verdict import judge
 
 TESTS = [f"test_{file}.py::test_{name}" for file in "ab" for name in "xy"]

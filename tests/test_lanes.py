@@ -116,17 +116,6 @@ def test_test_requirements_give_way_to_the_subjects_pins(app, index):
     assert result.cell["packages"] == {"app": "1.0", "dep": "2.0", "helper": "1.0"}
 
 
-def test_what_test_requirements_hold_back_is_named(app, index):
-    index.add("dep", "2.0", BROKEN)
-    index.add("helper", "1.0", requires=["dep<2"])
-    app.configure('upstream = "dep"\ngroups = ["qa"]', '[dependency-groups]\nqa = ["helper"]')
-
-    result = app.run("fresh", *QUICKLY)
-
-    assert result.code == 3
-    assert "hold dep at 1.0, where users get 2.0: helper 1.0 requires dep<2" in result.output
-
-
 def test_uvs_cooldowns_overrides_and_constraints_do_not_hide_what_users_get(
     app, index, monkeypatch
 ):

@@ -12,10 +12,11 @@ from markdown_it import MarkdownIt
 from support.reports import ERROR, A, B, cause, cell, obstructed, report
 
 from canary.cli import main
+from canary.findings import Code, Finding, Light
 from canary.notify import record
 from canary.notify.decisions import Run, decide
 from canary.outcome import Deprecation, Failure, Status
-from canary.report import Change, Light, Range, Remark, Remedy, Verdict
+from canary.report import Change, Range, Remedy, Verdict
 from canary.views import github, html, junit, markdown
 
 NASTY = [
@@ -33,7 +34,7 @@ def infested(text):
         "subject": text,
         "control": text,
         "upstreams": {text: text},
-        "problems": (text,),
+        "also": (Finding(Code.UNSPECIFIED, text),),
         "notes": (text,),
         "blocked": (text,),
         "xpassed": (test,),
@@ -46,8 +47,8 @@ def infested(text):
         obstructed(Verdict.UNINSTALLABLE, text, lane=text, python=text),
         cause("1.0", "2.0", test, reproduce=text, changes=(Change(text, text),), **described),
         cause(package=text),
-        Remark(text, text),
-        Remark("release", text),
+        Finding(Code.LANE_CANNOT_RUN, text, lane=text),
+        Finding(Code.UNPUBLISHED, text, lane="release"),
         remedies=(Remedy(text, (text,)),),
         bounds=(Range(package=text, declared=text, status=Light.RED, findings=(text,)),),
     )
@@ -184,8 +185,8 @@ def test_junit_has_each_test_of_each_cell():
     [
         [obstructed()],
         [cell(verdict=Verdict.UNPROVEN)],
-        [cell(status=Light.INCONCLUSIVE, problems=("held back",))],
-        [Remark("shards", "one is missing")],
+        [cell(also=[Finding(Code.VERSION_NOT_TESTED, "held back")])],
+        [Finding(Code.MISSING_SHARD, "one is missing", lane="shards")],
         [],
     ],
 )

@@ -90,7 +90,7 @@ class Answers:
         """Whether each does the same again in new cells. If not, the majority counts."""
         attempts = range(self._spent_attempts + 1, self._spent_attempts + times + 1)
         jobs = [(self.trial(probe).cell, attempt) for probe in probes for attempt in attempts]
-        outcomes = iter(self._engine.each(lambda job: self._engine.run(*job), jobs))
+        outcomes = iter(self._engine.each(lambda job: self._engine.cells.run(*job), jobs))
         steady = []
         for probe in probes:
             reruns = [next(outcomes) for _ in attempts]

@@ -49,7 +49,7 @@ def blame(
                 is_complete = False
                 found.notes.append(Remark(examination.choice.lane, f"blame stopped: {error}"))
     if is_complete:
-        engine.forget_probes()
+        engine.cells.forget_probes()
     return replace(
         report,
         causes=found.causes,
@@ -57,5 +57,5 @@ def blame(
         unsteady=tuple(dict.fromkeys(found.unsteady)),
         remedies=tuple(dict.fromkeys(found.remedies)),
         notes=(*report.notes, *dict.fromkeys(found.notes)),
-        runs=engine.runs,
+        runs=engine.cells.runs,
     )

@@ -136,7 +136,9 @@ class Inquiry:
         if any(tests and not set(wanted) <= set(tests) for tests in selection):
             setup = replace(self._span.setup, selection=wanted, settings=lab.setup.settings)
             cells = [replace(trial.cell, setup=setup) for trial in trials]
-            outcomes = self._engine.each(lambda cell: self._engine.run(cell, resumable=True), cells)
+            outcomes = self._engine.each(
+                lambda cell: self._engine.cells.run(cell, resumable=True), cells
+            )
         settings = self._span.setup.settings
         failures = verdict.judge([outcomes[1]], outcomes[0], settings).failures
         flipped = verdict.regressions(failures, outcomes[1], outcomes[0])

@@ -53,6 +53,7 @@ class Span:
             as_of=as_of,
             undated=tuple(sorted({*good, *bad, *versions})) if as_of else (),
             at_once=True,
+            uncapped=(*self.good.cell.resolution.uncapped, *self.bad.cell.resolution.uncapped),
         )
         return admitting(self.setup, request, [*good.items(), *bad.items(), *move.fixed.items()])
 
@@ -88,7 +89,9 @@ class Laboratory:
         def end(trial: Trial) -> Probe | None:
             if self.setup.selection:
                 cell = replace(trial.cell, setup=self.setup)
-                trial = replace(trial, cell=cell, outcome=self._engine.run(cell, resumable=True))
+                trial = replace(
+                    trial, cell=cell, outcome=self._engine.cells.run(cell, resumable=True)
+                )
             else:
                 trial = replace(trial, cell=replace(trial.cell, setup=self.setup))
             return self.answers.read(trial)

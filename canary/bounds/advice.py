@@ -7,7 +7,8 @@ from dataclasses import replace
 from packaging.specifiers import Specifier, SpecifierSet
 from packaging.version import Version
 
-from canary.report import Light, Range, Stretch
+from canary.findings import Light
+from canary.report import Range, Stretch
 from canary.words import listed
 
 

@@ -12,10 +12,11 @@ from canary.blame.answers import Answers
 from canary.bounds.advice import advise, keeping_cap
 from canary.engine import Engine, Trial
 from canary.errors import NotApplicable, Uninstallable
+from canary.findings import Light
 from canary.lanes import era
 from canary.lanes.requests import declared, pinning
 from canary.outcome import Failure, Kind, Outcome
-from canary.report import Light, Range
+from canary.report import Range
 from canary.resolve.resolver import Request
 from canary.search import ranges
 from canary.search.confirming import confirmed
@@ -27,7 +28,7 @@ def near(anchor: Trial, pins: Mapping[str, str]) -> Request:
     """These versions, and the others as in `anchor` unless something forces them."""
     cell = anchor.cell
     request = replace(anchor.request, prefer=cell.resolution.pins, lowest=False, at_once=True)
-    return pinning(cell.setup, request, pins)
+    return pinning(cell.setup, replace(request, uncapped=cell.resolution.uncapped), pins)
 
 
 class Chart:

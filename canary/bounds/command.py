@@ -12,7 +12,8 @@ from canary.bounds.charting import Chart, near
 from canary.bounds.rewriting import rewrite
 from canary.cell.cell import Setup
 from canary.engine import Engine, Trial
-from canary.errors import Conflict, Obstacle, Uninstallable, UsageError, suggest
+from canary.errors import Conflict, NotApplicable, Obstacle, Uninstallable, UsageError, suggest
+from canary.findings import Light
 from canary.lanes.examination import Examination
 from canary.lanes.plan import Plan
 from canary.lanes.ranged import fresh_choice
@@ -21,7 +22,7 @@ from canary.lanes.survey import Column, Survey
 from canary.outcome import Status
 from canary.project.project import Project
 from canary.project.text import table_at
-from canary.report import Light, Range, Remark, Report
+from canary.report import Range, Remark, Report
 from canary.resolve.resolver import Request
 from canary.run import reporting
 from canary.subject import is_for_developers
@@ -58,8 +59,9 @@ def _plan(engine: Engine, column: Column, setup: Setup) -> Plan:
         replace(setup, subject=replace(setup.subject, extras=extras), upstreams=tuple(names))
         for extras, names in names_by_extras.items()
     )
-    problems = [] if names_by_extras else [f"{setup.subject} declares no dependency"]
-    return Plan([fresh_choice(each) for each in setups], problems=problems)
+    if not names_by_extras:
+        raise NotApplicable(f"{setup.subject} declares no dependency")
+    return Plan([fresh_choice(each) for each in setups])
 
 
 def _anchors(engine: Engine, fresh: Examination, say: Callable[[str], None]) -> Iterator[Trial]:
@@ -67,7 +69,7 @@ def _anchors(engine: Engine, fresh: Examination, say: Callable[[str], None]) -> 
     if fresh.regressions:
         inquiry = Inquiry(engine, fresh, Blame(), teller(lambda line: say(f"blame: {line}")))
         inquiry.conduct()
-        engine.forget_probes()
+        engine.cells.forget_probes()
         yield from filter(None, [inquiry.repaired])
     yield replace(fresh.trial, outcome=fresh.judgement.outcome)
     if fresh.control:
@@ -153,6 +155,6 @@ def bounds(
                 report,
                 bounds=tuple(ranges),
                 notes=(*report.notes, *(Remark("bounds", note) for note in notes)),
-                runs=engine.runs,
-            ).judged()
+                runs=engine.cells.runs,
+            )
         )

@@ -4,12 +4,12 @@ import functools
 import hashlib
 import os
 import platform
-import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from canary import __version__
+from canary.cell.masking import secrets_in
 from canary.project.settings import Settings
 from canary.project.snapshot import Snapshot
 from canary.resolve.pythons import Python
@@ -37,6 +37,19 @@ class Setup:
     selection: tuple[str, ...] = ()
     siblings: Siblings = field(default_factory=Siblings)
     suite: Suite = field(default_factory=Suite)
+    # The packages that `--with` names. Only there may a test requirement choose what users get.
+    chosen: tuple[str, ...] = ()
+    # Whether some lane runs the tests that are marked `live`.
+    has_live_lane: bool = False
+
+    def unbounded(self, name: str) -> tuple[str, ...]:
+        """The subject's requirement without its bound.
+
+        uv's override replaces the whole requirement, so the extras are carried over. Markers need
+        not be: a dependency that is off for this interpreter is no upstream here.
+        """
+        requirement = self.subject.dependencies(self.python, self.test_extras).get(name)
+        return (f"{name}[{','.join(sorted(requirement.extras))}]",) if requirement else ()
 
     @functools.cached_property
     def watched(self) -> tuple[str, ...]:
@@ -51,9 +64,9 @@ class Setup:
 
     @property
     def hidden(self) -> list[str]:
-        """The secrets, and the passwords in addresses such as a proxy's."""
-        passwords = re.findall(r"://[^/\s:@]*:([^/\s]+)@", " ".join(self.variables.values()))
-        return [*self.secrets.values(), *passwords]
+        """The values that no log or report may show."""
+        passed = [name for name, value in self.settings.env if value is None]
+        return [*self.secrets.values(), *secrets_in(self.variables, passed)]
 
     @functools.cached_property
     def variables(self) -> dict[str, str]:

@@ -2,11 +2,17 @@
 
 import base64
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from urllib.parse import quote
 
 # pytest cuts the middle out of a long value, so a piece of a secret counts as the secret.
 _PIECE = 8
+
+
+def secrets_in(variables: Mapping[str, str], passed: Collection[str]) -> list[str]:
+    """The passwords in addresses such as a proxy's. `passed` names what came from the caller."""
+    return re.findall(r"://[^/\s:@]*:([^/\s]+)@", " ".join(variables.values()))
 
 
 def _spellings(secret: str) -> set[str]:

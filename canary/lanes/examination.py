@@ -8,10 +8,11 @@ from pathlib import Path
 from canary import verdict
 from canary.cell import log
 from canary.engine import Engine, Trial
+from canary.findings import Code, Finding, Light
 from canary.lanes.baseline import Control
 from canary.lanes.plan import Choice
 from canary.outcome import Failure, Outcome, Status
-from canary.report import Cause, CellReport, Light, Verdict
+from canary.report import Cause, CellReport, Verdict
 from canary.verdict import Judgement
 from canary.words import listed
 
@@ -26,7 +27,7 @@ class Examination:
     control: Control | None
     judgement: Judgement
     notes: tuple[str, ...] = ()
-    problems: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
     # The acknowledged causes that were seen at work in it.
     known: tuple[Cause, ...] = ()
 
@@ -62,7 +63,7 @@ def settle(engine: Engine, trial: Trial, control: Control | None) -> Judgement:
     while judgement.failures and len(attempts) <= retries:
         # Cells side by side may fight over a port or a file, but that makes no name go missing.
         alone = not all(_API_ERROR.match(failure.error) for failure in judgement.failures)
-        attempts.append(engine.run(again, attempt=len(attempts), alone=alone))
+        attempts.append(engine.cells.run(again, attempt=len(attempts), alone=alone))
         judgement = verdict.judge(attempts, compared, setup.settings)
     return judgement
 
@@ -74,13 +75,17 @@ def cell_report(examination: Examination) -> CellReport:
         examination.control_outcome,
     )
     outcome, setup = judgement.outcome, choice.setup
-    notes, problems = list(examination.notes), [*examination.problems, *outcome.doubts]
+    notes = list(examination.notes)
+    findings = [*examination.findings, *(Finding(Code.OTHER_CODE_RAN, d) for d in outcome.doubts)]
     if judgement.verdict is Verdict.NOTHING_RAN:
-        problems.append(_why_nothing_ran(outcome))
-    elif examination.is_green and setup.subject.name not in (i.package for i in outcome.imported):
-        notes.append(f"no process was seen to import {setup.subject.name}")
+        findings.append(Finding(Code.NOTHING_RAN, _why_nothing_ran(outcome)))
+    elif examination.is_green:
+        findings.append(Finding(Code.PASSED, judgement.verdict))
+    elif judgement.failures:
+        findings.append(Finding(Code.FAILED, judgement.verdict))
     if control is None and setup.settings.deprecations == "error" and outcome.deprecations:
-        problems.append("there are deprecation warnings, and no control to show which are new")
+        message = "there are deprecation warnings, and no control to show which are new"
+        findings.append(Finding(Code.NO_CONTROL, message))
     skipped_files = [Status.SKIPPED for test in outcome.skips if test not in outcome.tests]
     expected = [
         test
@@ -92,16 +97,16 @@ def cell_report(examination: Examination) -> CellReport:
     ]
     if expected:
         notes.append(f"marked as failing here, and passing in the control: {listed(expected, 3)}")
-    status = judgement.verdict.light
     shown = [choice.varied] if choice.varied else setup.upstreams
     return CellReport(
         lane=choice.lane,
         python=setup.python.version,
         verdict=judgement.verdict,
-        status=Light.INCONCLUSIVE if problems and status is Light.GREEN else status,
+        findings=tuple(findings),
         cached=outcome.cached,
         subject=str(setup.subject),
         upstreams={name: outcome.installed[name] for name in shown if name in outcome.installed},
+        declared={n: str(r.specifier) for n, r in setup.subject.dependencies(setup.python).items()},
         packages=dict(sorted(outcome.installed.items())),
         imported=outcome.imported,
         control=examination.control.label if examination.control else None,
@@ -111,7 +116,6 @@ def cell_report(examination: Examination) -> CellReport:
         xpassed=tuple(test for test, result in outcome.tests.items() if result is Status.XPASSED),
         deprecations=verdict.new_deprecations(outcome, control),
         blocked=outcome.blocked,
-        problems=tuple(problems),
         notes=tuple(notes),
         seconds=outcome.seconds,
         log=str(Path(outcome.folder, "log.txt")),

@@ -6,6 +6,7 @@ from dataclasses import replace
 from canary.cell.cell import Setup
 from canary.engine import Engine, Trial
 from canary.errors import Obstacle, Trouble, Uninstallable
+from canary.findings import Code, Finding, Light
 from canary.lanes import era, holdback, known
 from canary.lanes.baseline import Control, baseline, remember_green
 from canary.lanes.examination import Examination, cell_report, settle
@@ -13,7 +14,7 @@ from canary.lanes.plan import Choice
 from canary.lanes.ranged import FOLLOWING_FRESH, fresh_choice
 from canary.once import Once
 from canary.outcome import Status
-from canary.report import CellReport, Light, Verdict
+from canary.report import CellReport, Verdict
 
 
 def _follows_fresh(choice: Choice) -> bool:
@@ -66,19 +67,20 @@ class Examiner:
     def _examine(self, choice: Choice) -> Examination:
         trial = self._engine.attempt(choice.setup, choice.request, as_users=choice.as_users)
         notes: tuple[str, ...] = ()
-        problems: tuple[str, ...] = ()
+        findings: tuple[Finding, ...] = ()
         try:
             control = self._control(choice, trial)
         except Trouble as error:
             control = None
             if trial.outcome.skips:
-                problems = (f"tests were skipped, and the control could not be run: {error}",)
+                message = f"tests were skipped, and the control could not be run: {error}"
+                findings = (Finding(Code.NO_CONTROL, message),)
             else:
                 notes = (f"the control could not be run: {error}",)
         if control and trial.outcome.failures:
             control = _steadied(self._engine, control)
         examination = Examination(
-            choice, trial, control, settle(self._engine, trial, control), notes, problems
+            choice, trial, control, settle(self._engine, trial, control), notes, findings
         )
         if examination.judgement.failures and choice.lane in ("lowest", "matrix"):
             examination = era.reconsider(self._engine, examination, self._newest(choice.setup))
@@ -120,13 +122,8 @@ class Examiner:
 
     def report(self, choice: Choice) -> CellReport:
         examination = self.examine(choice)
-        shortfalls = list(holdback.shortfalls(self._engine, choice, examination.trial))
-        examination = replace(
-            examination,
-            notes=(*examination.notes, *(text for asked, text in shortfalls if not asked)),
-            problems=(*examination.problems, *(text for asked, text in shortfalls if asked)),
-        )
-        return self._remember(examination)
+        shortfalls = holdback.shortfalls(self._engine, choice, examination.trial)
+        return self._remember(replace(examination, findings=(*examination.findings, *shortfalls)))
 
     def _remember(self, examination: Examination) -> CellReport:
         cell = cell_report(examination)

@@ -10,10 +10,9 @@ from packaging.version import Version
 
 from canary.engine import Engine, Trial
 from canary.errors import Conflict, Obstacle
+from canary.findings import Code, Finding
 from canary.lanes.plan import Choice
-from canary.report import NOT_TESTED
 from canary.resolve.resolver import name_of
-from canary.words import listed
 
 
 def _holders(refusal: str, name: str, version: str, installed: dict[str, str]) -> Iterator[str]:
@@ -45,16 +44,18 @@ def _reason(engine: Engine, choice: Choice, trial: Trial, name: str, version: st
     return "the other packages would have to be older"
 
 
-def shortfalls(engine: Engine, choice: Choice, trial: Trial) -> Iterator[tuple[bool, str]]:
-    """Messages, each with whether it leaves a question that the user asked unanswered."""
-    settings, got = choice.setup.settings, trial.cell.resolution
-    named = set(map(name_of, settings.upstream))
-    unbuilt = {error.package for error in trial.unbuilt}
-    for error in trial.unbuilt:
-        if error.package in got.versions:
-            yield False, f"{error.package} {got.versions[error.package]} was used, as {error}"
+def shortfalls(engine: Engine, choice: Choice, trial: Trial) -> Iterator[Finding]:
+    """Each version that the cell did not get. That leaves a question open if the user asked it."""
+    got, wanted = trial.cell.resolution, dict(choice.wanted)
+    asked = wanted.keys() & set(map(name_of, choice.setup.settings.upstream))
 
-    wanted = dict(choice.wanted)
+    def finding(name: str, message: str) -> Finding:
+        return Finding(Code.VERSION_NOT_TESTED if name in asked else Code.HELD_BACK, message, name)
+
+    unbuilt = {error.package: error for error in trial.unbuilt if error.package in got.versions}
+    for name, error in unbuilt.items():
+        yield finding(name, f"{name} {got.versions[name]} was used, as {error}")
+
     for name, version in wanted.items():
         if name in unbuilt or name not in got.versions:
             continue
@@ -63,21 +64,8 @@ def shortfalls(engine: Engine, choice: Choice, trial: Trial) -> Iterator[tuple[b
         if have > want if is_lowering else have < want:
             reason = _reason(engine, choice, trial, name, version)
             held = "held up at" if is_lowering else "held back at"
-            yield name in named, f"{name} {version} {NOT_TESTED} it is {held} {have}: {reason}"
+            yield finding(name, f"{name} {version} was not tested; it is {held} {have}: {reason}")
 
-    # `with` is the user's own way to choose a version.
-    chosen = {*map(name_of, settings.with_)}
-    moved = [
-        name
-        for name, version in got.for_users.items()
-        if got.versions.get(name, version) != version and name not in wanted
-    ]
-    for name in moved[:3]:
-        version = got.for_users[name]
-        yield (
-            name in named - chosen,
-            f"the test requirements hold {name} at {got.versions[name]}, where users get "
-            f"{version}: {_reason(engine, choice, trial, name, version)}",
-        )
-    if rest := moved[3:]:
-        yield bool(named.intersection(rest) - chosen), f"they also hold back {listed(rest)}"
+    for name, version in got.for_users.items():
+        if got.versions.get(name, version) != version and name not in wanted:
+            yield finding(name, f"--with holds {name} at {got.versions[name]}; users get {version}")

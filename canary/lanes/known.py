@@ -10,11 +10,12 @@ from packaging.version import Version
 from canary import verdict
 from canary.engine import Engine, Trial
 from canary.errors import NotApplicable, Uninstallable
+from canary.findings import Light
 from canary.lanes.examination import Examination, settle
 from canary.lanes.requests import pinning
 from canary.outcome import Failure, signature
 from canary.project.settings import Known
-from canary.report import Cause, Light, Verdict
+from canary.report import Cause, Verdict
 
 
 @dataclass(frozen=True)

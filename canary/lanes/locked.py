@@ -10,6 +10,7 @@ from packaging.version import Version
 from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import Conflict, NotApplicable, Obstacle
+from canary.findings import Code, Finding
 from canary.lanes.plan import Choice, Plan
 from canary.project import workspace
 from canary.project.project import POSSIBLE_LOCKS
@@ -101,7 +102,8 @@ def pinned(engine: Engine, setup: Setup) -> Plan:
     plan = Plan([Choice("pinned", setup, request)])
     unlocked = _unlocked(engine, setup, request)
     if missing := [name for name in unlocked if name in setup.upstreams]:
-        plan.problems.append(f"the lock lacks {listed(missing)}, so the newest ran. Lock again.")
+        message = f"the lock lacks {listed(missing)}, so the newest ran. Lock again."
+        plan.findings.append(Finding(Code.STALE_LOCK, message))
     if others := [name for name in unlocked if name not in setup.upstreams]:
         plan.notes.append(f"not in the lock, so at their newest: {listed(others)}")
     return plan

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from canary.cell.cell import Setup
+from canary.findings import Finding
 from canary.resolve.resolver import Pins, Request
 
 
@@ -35,7 +36,4 @@ class Choice:
 class Plan:
     choices: list[Choice] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    # Each of these makes the run inconclusive.
-    problems: list[str] = field(default_factory=list)
-    # As do these, which are about releasing.
-    overdue: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)

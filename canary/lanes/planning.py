@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from canary.cell.cell import Setup
 from canary.engine import Engine, preferring_wheels
 from canary.errors import Conflict, UsageError, suggest
+from canary.findings import Code, Finding
 from canary.lanes import locked, published, ranged
 from canary.lanes.plan import Plan
 from canary.resolve.resolver import name_of
@@ -79,6 +80,9 @@ def plan(engine: Engine, lane: str, setup: Setup) -> Plan:
     present = _present_upstreams(engine, setup)
     planned = _LANES[lane](engine, replace(setup, upstreams=present))
     for name in (name for name in setup.upstreams if name not in present):
-        remarks = planned.problems if lane == "latest" else planned.notes
-        remarks.append(f"{setup.subject} does not use {name} on Python {setup.python.minor} here")
+        message = f"{setup.subject} does not use {name} on Python {setup.python.minor} here"
+        if lane == "latest":
+            planned.findings.append(Finding(Code.UPSTREAM_NOT_REACHED, message, name))
+        else:
+            planned.notes.append(message)
     return planned

@@ -10,6 +10,7 @@ from packaging.version import Version
 from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import NotApplicable, Obstacle, UsageError
+from canary.findings import Code, Finding
 from canary.lanes.plan import Plan
 from canary.lanes.ranged import fresh_choice
 from canary.project import git
@@ -23,7 +24,7 @@ def _is_unpublished(version: Version, released: list[Version]) -> bool:
     return not (version.is_devrelease or version.local) and version > max(released)
 
 
-def _overdue(engine: Engine, setup: Setup) -> list[str]:
+def _overdue(engine: Engine, setup: Setup) -> list[Finding]:
     """Says so if the branch is ahead of the index, and already was a week ago."""
     subject, version = setup.subject, Version(setup.subject.version)
     top = git.repository(engine.project.folder)
@@ -40,10 +41,11 @@ def _overdue(engine: Engine, setup: Setup) -> list[str]:
         wheel = engine.subjects.wheel(earlier / subject.folder.relative_to(top), setup.python)
         # Raising the version once more does not start the week again.
         if _is_unpublished(waiting := parse_wheel_filename(wheel.name)[1], released):
-            return [
+            message = (
                 f"{subject.name} {waiting} was on this branch a week ago, and the index still "
                 f"serves {max(released)}. `canary-release status` says why."
-            ]
+            )
+            return [Finding(Code.UNPUBLISHED, message, lane="release")]
     return []
 
 
@@ -75,8 +77,6 @@ def published(engine: Engine, setup: Setup) -> Plan:
             f"no tag matches {subject}, so its tests are unknown. Fetch the tags, or name a "
             "script as smoke in [tool.canary.release]."
         )
-        return Plan(problems=[problem], overdue=overdue)
+        return Plan(findings=[Finding(Code.LANE_CANNOT_RUN, problem), *overdue])
     setup = engine.setup(subject, setup.python, settings, tests, live=False)
-    return Plan(
-        [fresh_choice(setup, "published")], [f"{subject} is tried with {note}"], overdue=overdue
-    )
+    return Plan([fresh_choice(setup, "published")], [f"{subject} is tried with {note}"], overdue)

@@ -13,8 +13,9 @@ from packaging.version import Version
 from canary.cell.cell import Setup
 from canary.engine import Engine, preferring_wheels
 from canary.errors import NotApplicable, Trouble, Uninstallable, UsageError
+from canary.findings import Code, Finding
 from canary.lanes.plan import Choice, Plan
-from canary.lanes.requests import declared, pinning, unbounded
+from canary.lanes.requests import declared, pinning
 from canary.resolve.resolver import Request, name_of
 from canary.search.narrowing import spread
 from canary.words import listed
@@ -57,7 +58,7 @@ def _matching(releases: list["Release"], specifier: SpecifierSet, pre: bool) -> 
 def latest(engine: Engine, setup: Setup) -> Plan:
     settings, plan = setup.settings, Plan()
     from_url = {name_of(text): text for text in settings.upstream if Requirement(text).url}
-    lifted = [line for name in from_url for line in unbounded(setup, name)]
+    lifted = [line for name in from_url for line in setup.unbounded(name)]
     wanted, prereleases = {}, []
     from_index = [name for name in setup.upstreams if name not in from_url]
     for name, releases in _listings(engine, setup, from_index).items():
@@ -67,15 +68,19 @@ def latest(engine: Engine, setup: Setup) -> Plan:
         if not usable:
             continue
         if usable[-1] is not releases[-1]:
-            (plan.problems if settings.upstream else plan.notes).append(
+            message = (
                 f"Python {setup.python.minor} holds {name} back at {usable[-1].version}: "
                 f"{releases[-1].version} {releases[-1].refuses(setup.python)}"
             )
+            if settings.upstream:
+                plan.findings.append(Finding(Code.VERSION_NOT_TESTED, message, name))
+            else:
+                plan.notes.append(message)
         newest = usable[-1].version
         wanted[name] = str(newest)
         prereleases += [name] if newest.is_prerelease else []
         if not bound.contains(newest, prereleases=True):
-            lifted += unbounded(setup, name)
+            lifted += setup.unbounded(name)
     request = Request(
         lifted=tuple(lifted),
         direct=tuple(

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from canary.cell.cell import Setup
+from canary.findings import Light
 from canary.project import snapshot, workspace
 from canary.project.discovery import DEV_NAMES
 from canary.project.project import Project
-from canary.report import CellReport, Light, Verdict
+from canary.report import CellReport, Verdict
 from canary.resolve.resolver import name_of
 from canary.words import listed
 

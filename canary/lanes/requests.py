@@ -14,23 +14,13 @@ def declared(setup: Setup, name: str) -> Requirement:
     return setup.subject.dependencies(setup.python).get(name) or Requirement(name)
 
 
-def unbounded(setup: Setup, name: str) -> tuple[str, ...]:
-    """The subject's requirement without its bound.
-
-    uv's override replaces the whole requirement, so the extras are carried over. Markers need not
-    be: a dependency that is off for this interpreter is no upstream here.
-    """
-    requirement = setup.subject.dependencies(setup.python, setup.test_extras).get(name)
-    return (f"{name}[{','.join(sorted(requirement.extras))}]",) if requirement else ()
-
-
 def admitting(setup: Setup, request: Request, pins: Iterable[tuple[str, str]]) -> Request:
     """`request`, with neither the subject's bounds nor being a pre-release in the way of `pins`."""
     bounds = setup.subject.dependencies(setup.python)
     lifted, prereleases = list(request.lifted), list(request.prereleases)
     for name, version in pins:
         if name in bounds and not bounds[name].specifier.contains(version, prereleases=True):
-            lifted += unbounded(setup, name)
+            lifted += setup.unbounded(name)
         if Version(version).is_prerelease:
             prereleases.append(name)
     return replace(

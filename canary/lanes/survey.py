@@ -9,21 +9,12 @@ from pathlib import Path
 from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import Conflict, NotApplicable, Obstacle, Trouble, Uninstallable, WrongPython
+from canary.findings import Code, Finding
 from canary.lanes import planning, remarks
 from canary.lanes.examination import OUTPUT_SIZE, Examination
 from canary.lanes.examiner import Examiner
 from canary.lanes.plan import Choice, Plan
-from canary.report import (
-    NOTHING_LEFT,
-    CellReport,
-    Light,
-    Remark,
-    Report,
-    Verdict,
-    merged,
-    with_results,
-    worst,
-)
+from canary.report import CellReport, Remark, Report, Verdict, merged, with_results
 from canary.views.progress import Progress
 
 
@@ -68,7 +59,7 @@ class Survey:
             return (
                 Plan(notes=[f"left out: {error}"])
                 if column.optional
-                else Plan(problems=[str(error)])
+                else Plan(findings=[Finding(Code.LANE_CANNOT_RUN, str(error))])
             )
         except (Obstacle, OSError) as error:
             return self._obstructed(column.lane, column.python, setup, error)
@@ -97,29 +88,29 @@ class Survey:
             with contextlib.suppress(Trouble):
                 for requirement in setup.settings.with_:
                     planning.check_exists(self._engine, "with", requirement)
-        verdict, status, problem = Verdict.INFRASTRUCTURE, Light.INCONCLUSIVE, str(error)
+        verdict, code, problem = Verdict.INFRASTRUCTURE, Code.INFRASTRUCTURE, str(error)
         if isinstance(error, Uninstallable):
-            verdict = Verdict.UNINSTALLABLE
+            verdict, code = Verdict.UNINSTALLABLE, Code.UNINSTALLABLE
             if error.only_for_tests:
+                code = Code.TESTS_UNINSTALLABLE
                 problem = f"the test requirements cannot be installed: {error}"
             elif "`exclude-newer`" in error.details:
-                problem = f"nothing fits as of that date: {error}"
+                code, problem = Code.VERSION_NOT_TESTED, f"nothing fits as of that date: {error}"
             # No user is given a release of the matrix that cannot be installed.
-            elif not (choice and choice.varied and not choice.as_users):
-                status = Light.RED
+            elif choice and choice.varied and not choice.as_users:
+                code = Code.VERSION_NOT_TESTED
         log = None
         with contextlib.suppress(OSError):
-            path = self._engine.new_record() / "log.txt"
+            path = self._engine.cells.new_record() / "log.txt"
             path.write_text(getattr(error, "details", str(error)), "utf-8", "replace")
             log = str(path)
         return CellReport(
             lane=lane,
             python=setup.python.version if setup else python or "",
             verdict=verdict,
-            status=status,
+            findings=(Finding(code, problem),),
             subject=str(setup.subject) if setup else None,
             upstreams=dict(choice.wanted) if choice else {},
-            problems=(problem,),
             log=log,
             output=getattr(error, "details", str(error))[-OUTPUT_SIZE:],
         )
@@ -164,7 +155,7 @@ class Survey:
         results: Mapping[Choice, CellReport | Remark],
     ) -> Report:
         """A choice without a result is one that a shard will run."""
-        cells, notes, problems, accounted = [], [], [], set()
+        cells, notes, findings, accounted = [], [], [], set()
         for column, plan in plans.items():
             if isinstance(plan, CellReport):
                 cells.append(plan)
@@ -177,22 +168,20 @@ class Survey:
             notes += self._remarks(column, ran)
             notes += [Remark(column.lane, note) for note in plan.notes]
             notes += [result for result in found if isinstance(result, Remark)]
-            problems += [Remark(column.lane, problem) for problem in plan.problems]
-            problems += [Remark("release", problem) for problem in plan.overdue]
-            if column.optional or plan.problems or any(not isinstance(r, Remark) for r in found):
+            findings += [replace(f, lane=f.lane or column.lane) for f in plan.findings]
+            if column.optional or plan.findings or any(not isinstance(r, Remark) for r in found):
                 accounted.add(column.lane)
         idle = (column.lane for column in plans if column.lane not in accounted)
-        problems += [Remark(lane, NOTHING_LEFT) for lane in idle]
+        findings += [Finding(Code.NOTHING_LEFT, "nothing was left to run", lane=n) for n in idle]
         return Report(
-            status=Light.INCONCLUSIVE,
             started=self._engine.started,
             as_of=self._engine.project.configuration.settings().as_of,
             cells=_distinct(cells),
-            problems=tuple(dict.fromkeys(problems)),
+            findings=tuple(dict.fromkeys(findings)),
             notes=tuple(dict.fromkeys(notes)),
-            runs=self._engine.runs,
+            runs=self._engine.cells.runs,
             folder=str(self._engine.records),
-        ).judged()
+        )
 
 
 def _distinct(cells: list[CellReport]) -> tuple[CellReport, ...]:
@@ -203,8 +192,7 @@ def _distinct(cells: list[CellReport]) -> tuple[CellReport, ...]:
         if first is not cell:
             rows[row] = replace(
                 first,
-                status=worst([first.status, cell.status]),
                 notes=tuple(dict.fromkeys((*first.notes, *cell.notes))),
-                problems=tuple(dict.fromkeys((*first.problems, *cell.problems))),
+                findings=tuple(dict.fromkeys((*first.findings, *cell.findings))),
             )
     return tuple(rows.values())

@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from canary.errors import Trouble, UsageError
+from canary.findings import Code, Finding
 from canary.notify import record, symptoms
 from canary.notify.decisions import Action, Run, Verb, decide, is_late
 from canary.notify.issue import Issue, Standing
 from canary.notify.repository import Repository, Ticket, connected
-from canary.report import Light, Remark, Report, load
+from canary.report import Report, load
 from canary.words import inert
 
 _STATES = {
@@ -32,11 +33,9 @@ def _report(path: Path) -> Report:
         if not os.environ.get("GITHUB_ACTIONS"):
             raise
         # In a workflow this is no slip of the hand: the run broke down, and that is the news.
-        problem = Remark(symptoms.NO_REPORT, f"the run ended before it had a result: {error}")
-        now = dt.datetime.now(dt.UTC)
-        return Report(
-            status=Light.INCONCLUSIVE, started=now, cells=(), problems=(problem,), folder=""
-        )
+        message = f"the run ended before it had a result: {error}"
+        finding = Finding(Code.NO_REPORT, message, lane=symptoms.NO_REPORT)
+        return Report(started=dt.datetime.now(dt.UTC), cells=(), findings=(finding,), folder="")
     if report.shard:
         raise UsageError(f"{path} is only a part of a run. `canary report` merges the parts.")
     return report

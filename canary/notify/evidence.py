@@ -4,11 +4,12 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from canary.findings import Code, Light
 from canary.ids import enclosing, with_enclosing
 from canary.notify import symptoms
 from canary.notify.record import EVERY_TEST, Place, Record, Topic
 from canary.outcome import SESSION, Status
-from canary.report import NOT_TESTED, CellReport, Light, Report
+from canary.report import CellReport, Report
 
 
 def digest(cell: CellReport) -> str:
@@ -37,14 +38,14 @@ class _Showing:
 def _is_whole_matrix(report: Report) -> bool:
     """With a cell missing, the old releases that pass would speak for the new one that fails."""
     return not any(
-        remark.lane in ("matrix", symptoms.SHARDS) for remark in report.problems
+        f.lane == "matrix" or f.code is Code.MISSING_SHARD for f in report.findings if f.is_problem
     ) and all(cell.varied for cell in report.cells if cell.lane == "matrix")
 
 
 def _avoids_cause(cell: CellReport, record: Record) -> bool:
     """Whether something else kept the cell from the release that it was to try."""
     name = record.boundary.package if record.boundary else None
-    return any(note.startswith(f"{name} ") and f" {NOT_TESTED} " in note for note in cell.notes)
+    return any(f.code is Code.HELD_BACK and f.package == name for f in cell.findings)
 
 
 class Evidence:

@@ -3,9 +3,9 @@
 import datetime as dt
 
 from canary.errors import Trouble
+from canary.findings import Light
 from canary.notify.client import Refusal
 from canary.notify.repository import Workflow, WorkflowRun, connected
-from canary.report import Light
 from canary.views.github import Annotation
 from canary.words import inert
 

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from canary import attribution
+from canary.findings import Code, Light
 from canary.notify.record import Topic
 from canary.outcome import SESSION, Failure
-from canary.report import CellReport, Light, Report, Sighting, Verdict
+from canary.report import CellReport, Report, Sighting, Verdict
 from canary.views import cells
 
-# The lanes of remarks that are not about a lane.
+# The lane of the finding that a run left no report.
 NO_REPORT = "report"
-SHARDS = "shards"
-RELEASE = "release"
 
 
 @dataclass(frozen=True)
@@ -55,10 +54,11 @@ def unblamed(report: Report) -> Iterator[Symptom]:
     for cell in report.cells:
         if cell.status is not Light.GREEN and not cell.failures:
             yield _of_cell(cell)
-    for remark in report.problems:
-        if remark.lane == RELEASE:
-            failure = Failure(SESSION, remark.message)
+    for finding in (finding for finding in report.findings if finding.is_problem):
+        if finding.code is Code.UNPUBLISHED:
+            failure = Failure(SESSION, finding.message)
             yield Symptom(Topic.UNPUBLISHED, published(report) or "", failure)
         else:
-            failure = Failure(SESSION, f"{remark.lane}: {remark.message}")
-            yield Symptom(Topic.INCONCLUSIVE, remark.lane, failure, None, remark.lane != NO_REPORT)
+            failure = Failure(SESSION, f"{finding.lane}: {finding.message}")
+            may_pass = finding.code is not Code.NO_REPORT
+            yield Symptom(Topic.INCONCLUSIVE, finding.lane or "", failure, None, may_pass)

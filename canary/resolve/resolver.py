@@ -1,12 +1,12 @@
 """Turning a request for versions into exact pins."""
 
-import contextlib
 import datetime as dt
 import json
 import threading
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ import tomli_w
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from canary.errors import Conflict, Uninstallable
 from canary.once import Once
 from canary.resolve.freshness import LOGGED, Freshness
 from canary.resolve.pythons import Python
@@ -46,6 +45,8 @@ class Request:
     undated: tuple[str, ...] = ()
     # Resolve the tests' requirements along with the subject, where `prefer` settles nearly all.
     at_once: bool = False
+    # What the tests bring, each with a requirement that stands in for its own on that package.
+    uncapped: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ class Resolution:
     file: Path = field(compare=False)
     # The versions without the tests' requirements: what a user would get.
     for_users: Mapping[str, str] = field(default_factory=dict, compare=False)
+    # As in the request: where the tests' requirements would have kept out what users get.
+    uncapped: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
     @cached_property
     def versions(self) -> dict[str, str]:
@@ -125,34 +128,6 @@ class Resolver:
         self._solved: Once[Resolution] = Once()
         self._freshness = Freshness()
 
-    def resolve(
-        self, python: Python, subject: str, tests: tuple[str, ...], request: Request
-    ) -> Resolution:
-        """Resolve the subject as a user would, then fit the tests' requirements around it."""
-        if request.at_once:
-            return self.solve(python, (subject, *tests), request)
-        both, together = (subject, *tests), None
-        # Mostly the tests' requirements change nothing, and this one visit to the index is enough.
-        if not request.lowest:
-            with contextlib.suppress(Uninstallable):
-                together = self.solve(python, both, request)
-        alone = self.solve(python, (subject,), request)
-        if not tests or (together and set(alone.packages) <= set(together.packages)):
-            return replace(together or alone, for_users=alone.versions)
-        kept = replace(request, lowest=False, prefer=(*request.prefer, *alone.pins))
-        try:
-            try:
-                # Preferences alone would let a new test plugin push an upstream aside when an
-                # older one would do.
-                held = replace(kept, constraints=(*kept.constraints, *exactly(alone.pins)))
-                together = self.solve(python, both, held)
-            except Conflict:
-                together = self.solve(python, both, kept)
-        except Uninstallable as error:
-            error.only_for_tests = True
-            raise
-        return replace(together, for_users=alone.versions)
-
     def solve(
         self, python: Python, requirements: tuple[str, ...], request: Request, *, deps: bool = True
     ) -> Resolution:
@@ -172,10 +147,15 @@ class Resolver:
             {"lock-version": "1.0", "created-by": "canary", "packages": preferred}
         )
 
-        first = name_of(requirements[0])
-        overrides: list[object] = list(request.overrides)
-        if request.lifted:
-            overrides.append({"package": {"name": first}, "dependencies": request.lifted})
+        scoped: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        lifted = ((name_of(requirements[0]), line) for line in request.lifted)
+        for holder, line in (*request.uncapped, *lifted):
+            scoped[holder][name_of(line)] = line
+        overrides: list[object] = [*request.overrides]
+        for holder in filter(None, scoped):
+            overrides.append(
+                {"package": {"name": holder}, "dependencies": [*scoped[holder].values()]}
+            )
         options = [
             *(f"--only-binary={name}" for name in request.wheels_only),
             *(f"--prerelease-package={name}=allow" for name in request.prereleases),

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from canary.errors import UsageError
+from canary.findings import Code, Finding
 from canary.outcome import Status
 from canary.project.settings import LANES
-from canary.report import NOTHING_LEFT, CellReport, Remark, Report, load, merged, with_results
+from canary.report import CellReport, Report, load, merged, with_results
 from canary.words import listed
 
 
@@ -27,12 +28,12 @@ def combined(reports: Sequence[Report]) -> Report:
         unsteady=tuple(dict.fromkeys(test for report in reports for test in report.unsteady)),
         remedies=tuple(dict.fromkeys(r for report in reports for r in report.remedies)),
         bounds=tuple(found for report in reports for found in report.bounds),
-        problems=tuple(dict.fromkeys(p for report in reports for p in report.problems)),
+        findings=tuple(dict.fromkeys(f for report in reports for f in report.findings)),
         notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
         runs=sum(report.runs for report in reports),
         shard=None,
     )
-    return with_results(whole, [results for _, results in rows]).judged()
+    return with_results(whole, [results for _, results in rows])
 
 
 def merge(paths: Sequence[Path], skip: Path | None) -> Report:
@@ -63,8 +64,8 @@ def merge(paths: Sequence[Path], skip: Path | None) -> Report:
         problems.append(f"no report from shard {listed(missing)} of {len(expected)}")
     in_order = sorted(reports.values(), key=lambda r: r.shard.number if r.shard else 0)
     whole = combined(in_order)
-    remarks = (Remark("shards", problem) for problem in problems)
+    gaps = (Finding(Code.MISSING_SHARD, problem, lane="shards") for problem in problems)
     # One shard may have had only cells that were left out.
-    settled = {Remark(cell.lane, NOTHING_LEFT) for cell in whole.cells}
-    own = (problem for problem in whole.problems if problem not in settled)
-    return replace(whole, problems=(*own, *remarks)).judged()
+    ran = {cell.lane for cell in whole.cells}
+    own = (f for f in whole.findings if f.code is not Code.NOTHING_LEFT or f.lane not in ran)
+    return replace(whole, findings=(*own, *gaps))

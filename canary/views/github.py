@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from canary import attribution
-from canary.report import Light, Report, sightings
+from canary.findings import Light
+from canary.report import Report, sightings
 from canary.views import bounds, causes, cells, failures, markdown, remarks
 from canary.words import inert, shortened
 

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from canary.report import Light, Report, sightings
+from canary.findings import Light
+from canary.report import Report, sightings
 from canary.views import bounds, causes, cells, failures, remarks
 from canary.words import counted, inert, shortened
 

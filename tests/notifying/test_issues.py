@@ -5,8 +5,9 @@ import datetime as dt
 import pytest
 from support.reports import ERROR, A, B, cause, cell, obstructed, report
 
+from canary.findings import Code, Finding
 from canary.outcome import SESSION, Failure, Status
-from canary.report import Light, Remark, Verdict
+from canary.report import Verdict
 
 BREAK = (cell("2.0", A), cause())
 FIXED = cell("2.1")
@@ -112,7 +113,9 @@ def test_news_is_told_once(night, github):
         pytest.param([cell("1.0", lane="pinned")], id="another lane"),
         pytest.param([cell("2.1", python="3.12.1")], id="another Python"),
         pytest.param([obstructed()], id="outage"),
-        pytest.param([cell("1.0", status=Light.INCONCLUSIVE)], id="held back"),
+        pytest.param(
+            [cell("1.0", also=[Finding(Code.VERSION_NOT_TESTED, "held back")])], id="held back"
+        ),
         pytest.param([cell("2.0", cached=True)], id="stored under the pins that failed"),
         pytest.param([cell("2.0", flaky=(Failure(A, ERROR),))], id="flaky"),
         pytest.param([cell("1.0", verdict=Verdict.KNOWN), cause(known="soon")], id="known"),
@@ -129,7 +132,7 @@ def test_a_lane_that_was_kept_from_the_bad_release_closes_nothing(night):
     night(cell("2.0", A, lane="latest"), cause())
     held = "dep 2.0 was not tested; it is held back at 1.0: plugin 1.1 requires dep<2"
 
-    assert night(cell("1.0", lane="latest", notes=(held,))) == []
+    assert night(cell("1.0", lane="latest", also=[Finding(Code.HELD_BACK, held, "dep")])) == []
 
 
 def test_a_stored_pass_closes_once_the_bad_release_is_yanked(night):
@@ -148,7 +151,7 @@ def test_it_has_to_pass_wherever_it_failed(night):
 @pytest.mark.parametrize(
     "rest",
     [
-        Remark("shards", "no report from shard 2 of 2"),
+        Finding(Code.MISSING_SHARD, "no report from shard 2 of 2", lane="shards"),
         obstructed(lane="matrix"),
         obstructed(lane="matrix", upstreams={"dep": "2.0"}),
         cell("2.0", "tests/test_app.py", lane="matrix", tests={}, error="ImportError: gone"),
@@ -255,7 +258,10 @@ def test_flaky_tests_and_known_causes_alert_nobody(night):
     assert night(cell("2.0", verdict=Verdict.KNOWN), cause(known="soon")) == []
 
 
-@pytest.mark.parametrize("outage", [[obstructed()], [cell(), Remark("shards", "one is missing")]])
+@pytest.mark.parametrize(
+    "outage",
+    [[obstructed()], [cell(), Finding(Code.MISSING_SHARD, "one is missing", lane="shards")]],
+)
 def test_an_outage_is_reported_only_once_it_lasts(night, github, outage):
     for parts in (outage, [cell()], outage, outage):
         assert night(*parts) == []
@@ -305,7 +311,10 @@ def test_a_run_without_a_report_is_reported_at_once(night, github, content):
 def test_an_unpublished_version_stays_reported_while_the_index_serves_the_old_one(night):
     branch, old = cell(), cell(lane="published", subject="app 0.9")
 
-    assert night(branch, old, Remark("release", "app 1.0 is overdue")) == OPENED
+    assert (
+        night(branch, old, Finding(Code.UNPUBLISHED, "app 1.0 is overdue", lane="release"))
+        == OPENED
+    )
     assert night(branch, obstructed(lane="published")) == []
     assert night(branch, old) == []
     assert night(branch, cell(lane="published")) == CLOSED

@@ -3,11 +3,13 @@
 import datetime as dt
 from collections import Counter
 
+from canary.findings import Code, Finding, Light
 from canary.outcome import Failure, Status
-from canary.report import Cause, CellReport, Remark, Report, Verdict, with_results
+from canary.report import Cause, CellReport, Report, Verdict, with_results
 
 ERROR = "TypeError: the answer has moved"
 A, B = "tests/test_app.py::test_a", "tests/test_app.py::test_b"
+_CODES = {Light.GREEN: Code.PASSED, Light.RED: Code.FAILED, Light.INCONCLUSIVE: Code.UNSPECIFIED}
 _TODAY = dt.datetime.now(dt.UTC).replace(microsecond=0)
 
 
@@ -17,7 +19,7 @@ def cell(dep="1.0", *failing, lane="fresh", python="3.11.7", tests=None, error=E
     results |= {test: Status.FAILED for test in failing if "::" in test}
     verdict = more.pop("verdict", Verdict.FAILED if failing else Verdict.PASSED)
     facts = {
-        "status": verdict.light,
+        "findings": (Finding(_CODES[verdict.light], verdict), *more.pop("also", ())),
         "subject": "app 1.0",
         "upstreams": {"dep": dep},
         "packages": {"app": "1.0", "dep": dep},
@@ -29,7 +31,8 @@ def cell(dep="1.0", *failing, lane="fresh", python="3.11.7", tests=None, error=E
 
 
 def obstructed(verdict=Verdict.INFRASTRUCTURE, problem="the index is down", **more):
-    facts = {"upstreams": {}, "packages": {}, "problems": (problem,), "output": problem}
+    findings = (Finding(more.pop("code", Code(verdict)), problem),)
+    facts = {"upstreams": {}, "packages": {}, "findings": findings, "output": problem}
     return cell(tests={}, verdict=verdict, **{**facts, **more})
 
 
@@ -39,15 +42,14 @@ def cause(last_good="1.0", first_bad="2.0", *tests, **more):
 
 
 def report(*parts, days_ago=0, **more):
-    """`parts` are cells, causes and problems, in any order."""
+    """`parts` are cells, causes and findings, in any order."""
     cells = [part for part in parts if isinstance(part, tuple)]
     whole = Report(
-        status=None,
         started=_TODAY - dt.timedelta(days=days_ago),
         cells=tuple(found for found, _ in cells),
         causes=tuple(part for part in parts if isinstance(part, Cause)),
-        problems=tuple(part for part in parts if isinstance(part, Remark)),
+        findings=tuple(part for part in parts if isinstance(part, Finding)),
         folder="runs/1",
         **more,
     )
-    return with_results(whole, [results for _, results in cells]).judged()
+    return with_results(whole, [results for _, results in cells])
