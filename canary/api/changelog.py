@@ -1,6 +1,7 @@
 """Finding a project's changelog, and what it says of some releases."""
 
 import gzip
+import itertools
 import re
 import tarfile
 import zlib
@@ -57,7 +58,7 @@ def in_sdist(path: Path) -> tuple[str, str] | None:
 def _headings(lines: list[str]) -> Iterator[tuple[int, str, str]]:
     """The line, the style and the title of each, in Markdown or reStructuredText."""
     is_code = False
-    for number, (line, below) in enumerate(zip(lines, [*lines[1:], ""], strict=True)):
+    for number, (line, below) in enumerate(itertools.pairwise([*lines, ""])):
         is_code ^= line.lstrip().startswith("```")
         if is_code:
             continue

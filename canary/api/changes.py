@@ -109,6 +109,15 @@ def _lost_bases(old: Api, was: Symbol, new: Api, now: Symbol) -> list[str]:
     return [base.__name__ for base in lost] if kept == after else []
 
 
+def _never_defined(api: Api, path: str) -> str:
+    """Why no code can have used a name that `__all__` listed."""
+    module = api.module(path.rpartition(".")[0])
+    if not module or api.find(path) or path.rpartition(".")[2] in module.members:
+        return ""
+    may_supply = (s.kind is Kind.FOREIGN or s.is_open or s.is_lazy for s in api.sources(module))
+    return "" if any(may_supply) else "`__all__` listed it, but nothing defined it"
+
+
 class _Comparison:
     def __init__(self, old: Surface, new: Surface) -> None:
         self.old, self.new = old, new
@@ -168,8 +177,13 @@ class _Comparison:
                 removal = Change(kind=How.REMOVED, path=name, public=True, what=Kind.MODULE)
                 yield replace(removal, breaking=not doubt, detail=doubt)
 
+    def _is_lost(self, path: str) -> bool:
+        """A name that only `__all__` ever showed is there for as long as that lists it."""
+        is_only_listed = not self.old.api.find(path) and path in self.new.definitions
+        return not (is_only_listed or self.new.api.find(path))
+
     def _whereabouts(self, was: Symbol, now: Symbol | None, paths: list[str]) -> Iterator[Change]:
-        lost = [path for path in paths if not self.new.api.find(path)]
+        lost = [path for path in paths if self._is_lost(path)]
         change = Change(kind=How.REMOVED, path=was.path, public=bool(paths), what=_what(was))
         if now and now.path != was.path and was.kind is not Kind.FOREIGN:
             shim = bool(self.new.api.find(was.path))
@@ -186,7 +200,7 @@ class _Comparison:
             lost = [path for path in lost if path != was.path]
         if lost or not now:
             first, *others = lost or [was.path]
-            doubt = self._doubt(first)
+            doubt = self._doubt(first) or _never_defined(self.old.api, first)
             to = [*self.new.paths(now.path), now.path][0] if now else None
             yield replace(
                 change, path=first, names=tuple(others), to=to, breaking=not doubt, detail=doubt

@@ -176,6 +176,9 @@ def test_a_thread_that_parses_meanwhile_does_not_break_the_reading():
         ("class E(ValueError): ...", "class E(Exception): ...", True),
         ("class E(LookupError): ...", "class E(KeyError): ...", False),
         ("class M(p.BaseModel):\n a: int = 1", "class M(p.BaseModel):\n a: int", True),
+        ("__all__ = ['f']\ndef f(): ...", "__all__ = ['f']", True),
+        ("__all__ = ['f']", "__all__ = []", False),
+        ("__all__ = ['f']\ndef __getattr__(n):\n if n == 'f': return 1", "__all__ = []", True),
         ("def f(__a): ...", "def f(a, /): ...", False),
         ("class C:\n def __contains__(s, a): ...", "class C:\n def __contains__(s, b): ...", False),
         ("if __name__ == '__main__':\n def demo(): ...", "", False),
@@ -203,3 +206,32 @@ def test_a_name_that_is_kept_only_to_warn_is_deprecated_and_not_new(api, index):
     [change] = api("diff", "dep==1.0", "dep==2.0").report["changes"]
 
     assert (change["kind"], change["detail"]) == ("deprecated", "answer is going.")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "",
+        "from dep.m import *",
+        "from dep.m import ghost",
+        "from os import *",
+        "def ghost(): ...\ndel ghost",
+        "if TYPE_CHECKING:\n from dep.m import T as ghost",
+        "def __getattr__(name): return load(name)",
+    ],
+)
+def test_a_release_equals_itself_though_it_lists_what_it_does_not_define(api, index, code):
+    listing = "__all__ = ['ghost']\n"
+    index.add("dep", "2.0", listing + code, files={"dep/m.py": listing + "class T: 0"})
+
+    assert api("diff", "dep==2.0", "dep==2.0").report["changes"] == []
+
+
+@pytest.mark.parametrize("files", [{"CHANGELOG.md": ""}, {}])
+def test_an_empty_changelog_says_nothing(api, index, tmp_path, files):
+    index.add("dep", "2.0")
+    index.add_file("dep", *packages.sdist("dep", "2.0", files))
+
+    assert api("diff", "dep==1.0", "dep==2.0", "--guide", tmp_path / "guide.md").code == 0
+    said = "has no section for this release" if files else "No changelog was found"
+    assert said in (tmp_path / "guide.md").read_text()
