@@ -135,3 +135,30 @@ def test_another_extras_bounds_are_left_alone(app, index):
     bounds(app, "--write", "--upstream", "speedup", "--", "python", "-c", "import app, speedup")
 
     assert written(app)["optional-dependencies"] == {"fast": ["speedup>=1"], "docs": ["speedup==2"]}
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [{"code": BROKEN}, {"requires": ["absent"]}, {"python": ">=3.99"}, {"date": "2024-01-01"}],
+    ids=["broken", "uninstallable", "for another Python", "after the date"],
+)
+def test_only_releases_that_were_seen_to_work_are_newly_admitted(app, index, odd):
+    for minor in range(5):
+        index.add("dep", f"2.{minor}", **{"code": GOOD, **(odd if minor == 2 else {})})
+    declare(app, "dep>=1,<2")
+
+    result, found = bounds(app, "--write", "--as-of", "2023-01-01", *QUICKLY)
+
+    assert (result.code, found["dep"]["suggested"]) == (0, ">=1,!=2.2")
+    assert written(app)["dependencies"] == ["dep>=1,!=2.2"]
+    assert not any(stretch["inferred"] for stretch in found["dep"]["stretches"])
+
+
+def test_a_look_at_the_past_does_not_admit_what_came_later(app, index):
+    index.add("dep", "2.0", GOOD)
+    index.add("dep", "3.0", BROKEN, date="2024-01-01")
+    declare(app, "dep>=1,<2")
+
+    _, found = bounds(app, "--as-of", "2023-01-01", *QUICKLY)
+
+    assert found["dep"]["suggested"] == ">=1,<3.0"

@@ -61,9 +61,12 @@ def advise(
     versions: Sequence[str],
     errors: Mapping[str, str | None],
     untested: Sequence[str],
-    for_other_pythons: Sequence[str] = (),
+    out_of_reach: Sequence[str] = (),
 ) -> Range:
-    """`errors` has the releases that gave an answer, with None for those that work."""
+    """`errors` has the releases that gave an answer, with None for those that work.
+
+    Those `out_of_reach` are not among `versions`, yet some users would get them.
+    """
     declared = SpecifierSet(found.declared)
     answerable = [version for version in versions if version not in untested]
     stretches = list(_stretches(answerable, errors))
@@ -93,7 +96,7 @@ def advise(
         faults.append(f"{fault}: {above.ran[0]} fails, and {newest} is the newest that works")
         caps = cap
     elif Version(newest) > Version(inside[-1]):
-        unseen = (v for v in (*versions, *for_other_pythons) if Version(v) > Version(newest))
+        unseen = (v for v in (*versions, *out_of_reach) if Version(v) > Version(newest))
         caps = cap or [f"<{version}" for version in sorted(unseen, key=Version)[:1]]
         remarks.append(f"the cap is {'lower than needed' if caps else 'needless'}: {newest} works")
     for stretch in broken:
@@ -102,6 +105,12 @@ def advise(
             is_declared = any(version in inside for version in members)
             (faults if is_declared else remarks).append(f"bad in between: {span(stretch)}")
             exclusions += [f"!={version}" for version in members]
+    bounds = SpecifierSet(",".join([*floors, *exclusions, *caps]))
+    unanswered = sorted({*versions, *out_of_reach} - errors.keys(), key=Version)
+    # What is only inferred may keep a release out, but never lets one in.
+    if newly := [v for v in unanswered if v in bounds and not declared.contains(v)]:
+        remarks.append(f"kept out, as not seen to work: {listed(newly)}")
+        exclusions += [f"!={version}" for version in newly]
 
     unproven = [v for v in dict.fromkeys((inside[0], inside[-1])) if v in untested and not faults]
     doubts = [f"{listed(unproven)} gave no answer, so the bound is not proved"] if unproven else []

@@ -20,7 +20,7 @@ from canary.report import Range
 from canary.resolve.resolver import Request
 from canary.search import ranges
 from canary.search.confirming import confirmed
-from canary.search.releases import Probe, in_words
+from canary.search.releases import Probe, in_words, passes
 from canary.words import counted
 
 
@@ -114,20 +114,25 @@ class Chart:
                 :1
             ]
 
+        inside = inside or landmarks[:1]
+
+        def probe(places: list[int]) -> list[Probe | None]:
+            return self._engine.each(self._probe, [versions[n] for n in places])
+
         def search() -> ranges.Results:
-            return ranges.chart(
-                len(versions),
-                inside or landmarks[:1],
-                landmarks,
-                lambda places: self._engine.each(self._probe, [versions[n] for n in places]),
-                width=self._engine.search_width,
-                samples=settings.sample,
+            width, samples = self._engine.search_width, settings.sample
+            seen = ranges.chart(
+                len(versions), inside, landmarks, probe, width=width, samples=samples
             )
+            # The cap may rise to the newest release that works, past all of these.
+            newest = max((place for place in seen if passes(seen[place])), default=0)
+            admitted = [place for place in range(inside[-1] + 1, newest) if place not in seen]
+            return seen | dict(zip(admitted, probe(admitted), strict=True))
 
         def sides(results: ranges.Results) -> list[Probe]:
             # Only an edge at or above the floor can lead to advice.
-            edges = (edge for edge in ranges.edges(results) if edge[0] >= min(inside, default=0))
-            return [probe for edge in edges for place in edge if (probe := results[place])]
+            edges = (edge for edge in ranges.edges(results) if edge[0] >= inside[0])
+            return [side for edge in edges for place in edge if (side := results[place])]
 
         results = confirmed(self._answers, search, sides)
         if self._better:
@@ -141,9 +146,10 @@ class Chart:
             if probe
         }
         untested = [versions[place] for place in sorted(results) if not results[place]]
-        releases = self._engine.releases.of(name, settings.as_of)
-        refusing = [str(r.version) for r in releases if r.refuses(self._setup.python)]
-        found = advise(found, versions, errors, untested, refusing)
+        # Those for other Pythons, and those that came out after `as-of`.
+        offered = (r.version for r in self._engine.releases.of(name) if not r.yanked)
+        others = {v for v in offered if not v.is_prerelease} - set(map(Version, versions))
+        found = advise(found, versions, errors, untested, list(map(str, others)))
         if failing := len(self._anchor.outcome.failures):
             left_out = f"left out: {counted(failing, 'test')} that no release was seen to pass"
             found = replace(found, findings=(*found.findings, left_out))
