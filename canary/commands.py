@@ -21,12 +21,21 @@ if TYPE_CHECKING:
     from canary.views.progress import Progress
 
 
+def _withdraw_outputs(flags: Flags) -> None:
+    """A command's first step, as anything after it may fail."""
+    from canary.project import outputs
+
+    paths = outputs.configured(Path(flags.get("project", ".")))
+    paths |= {
+        kind: Path(os.path.expanduser(flags[kind])) for kind in outputs.KINDS if kind in flags
+    }
+    plan = Path(flags["plan"]).resolve() if "plan" in flags else None
+    withdraw(*(path for path in paths.values() if path.resolve() != plan))
+
+
 def _project(flags: Flags) -> "Project":
     from canary.project.project import load
 
-    for key in ("json", "html", "junit"):
-        if key in flags:
-            withdraw(Path(flags[key]))
     project = load(Path(flags.pop("project", ".")), flags)
     lanes = project.configuration.settings().lanes or ("latest",)
     if "latest" not in lanes and any("@" in text for text in flags.get("upstream", ())):
@@ -81,6 +90,7 @@ def _concluded(project: "Project", report: "Report") -> int:
 
 
 def _run(flags: Flags) -> int:
+    _withdraw_outputs(flags)
     from canary.run import run
 
     if "plan" in flags or "shard" in flags:
@@ -105,6 +115,7 @@ def _run_shard(flags: Flags) -> int:
 
 
 def _blame(flags: Flags) -> int:
+    _withdraw_outputs(flags)
     from canary.blame import ends
     from canary.run import run
 
@@ -116,6 +127,7 @@ def _blame(flags: Flags) -> int:
 
 
 def _bounds(flags: Flags) -> int:
+    _withdraw_outputs(flags)
     from canary.bounds.command import bounds
 
     write = flags.pop("write", False)
@@ -135,6 +147,8 @@ def _shell(flags: Flags) -> int:
 
 
 def _plan(flags: Flags) -> int:
+    if "json" in flags or "list-pythons" not in flags:
+        _withdraw_outputs(flags)
     from canary.shards import planning
 
     most, is_listing = flags.pop("shards", None), flags.pop("list-pythons", False)
@@ -160,10 +174,10 @@ def _report(flags: Flags) -> int:
 
     outputs = {key: Path(flags[key]) for key in ("json", "html", "junit") if key in flags}
     inputs = [Path(name) for name in flags.get("operands", ())]
+    read = set(map(Path.resolve, inputs))
+    withdraw(*(output for output in outputs.values() if output.resolve() not in read))
     if not inputs:
         raise UsageError("report needs the reports to merge, or a folder that holds them")
-    for output in set(map(Path.resolve, outputs.values())) - set(map(Path.resolve, inputs)):
-        withdraw(output)
     report = merge(inputs, skip=outputs.get("json"))
     if "json" in outputs:
         deliver(outputs["json"], report.to_json())

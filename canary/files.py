@@ -1,5 +1,6 @@
 """Writing files so that no reader meets half of one, or a stale one."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
@@ -31,11 +32,17 @@ def deliver(path: Path, content: bytes) -> None:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
-def withdraw(path: Path) -> None:
-    """Before a run: check that its result can be delivered, and remove the last one.
+def withdraw(*paths: Path) -> None:
+    """Before a run: check that its results can be delivered, and remove the last ones.
 
     If the run is cut short, an earlier green must not be taken for its result.
     """
+    with contextlib.ExitStack() as each:  # One that cannot be written must not spare the others.
+        for path in paths:
+            each.callback(_withdraw, path)
+
+
+def _withdraw(path: Path) -> None:
     deliver(path, b"")
     if path.is_file() and not path.is_symlink():
         path.unlink()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 from canary import engine as engines
 from canary.engine import Engine
-from canary.files import deliver, withdraw, write_atomically
+from canary.files import deliver, write_atomically
 from canary.lanes.survey import Column, Planner, Survey, plan_lane
 from canary.project.project import Project
 from canary.report import Report
@@ -28,8 +28,6 @@ def columns(project: Project) -> list[Column]:
 def reporting(project: Project) -> Iterator[tuple[Engine, Callable[[Report], Report]]]:
     """An engine, and the function that saves its report."""
     json = project.configuration.settings().json
-    if json:
-        withdraw(project.folder / json)
 
     def save(report: Report) -> Report:
         with contextlib.suppress(OSError):

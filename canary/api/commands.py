@@ -13,8 +13,6 @@ from canary.report import as_json
 
 
 def _project(flags: Flags) -> Project:
-    if "json" in flags:
-        withdraw(Path(flags["json"]))
     return load(Path(flags.pop("project", ".")), flags)
 
 
@@ -24,6 +22,7 @@ def _save(report: object, flags: Flags) -> None:
 
 
 def diff(flags: Flags) -> int:
+    withdraw(*(Path(flags[key]) for key in ("json", "guide") if key in flags))
     operands, guide_file = (flags.pop("old"), flags.pop("new")), flags.pop("guide", None)
     project = _project(flags)
     private = options.load(project).private
@@ -38,6 +37,8 @@ def diff(flags: Flags) -> int:
 
 
 def check(flags: Flags) -> int:
+    if "json" in flags:
+        withdraw(Path(flags["json"]))
     paths, against = flags.pop("paths", ()), flags.pop("against", ())
     examples, may_be_empty = flags.pop("examples", False), flags.pop("allow-empty", False)
     with engines.started(_project(flags)) as engine:

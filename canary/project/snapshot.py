@@ -1,5 +1,6 @@
 """A copy of the user's files, taken once, so that no build or test touches the originals."""
 
+import contextlib
 import hashlib
 import os
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 import pathspec
 
 from canary.errors import UsageError
-from canary.project import git, workspace
+from canary.project import git, outputs, workspace
 from canary.project.text import read_pyproject, read_text, table_at
 
 _MAY_HOLD_KEYS = re.compile(r"(^|/)(\.envrc|\.env(\.(?!example|sample|template)[^/]+)?)$")
@@ -105,7 +106,19 @@ def take(
 
 def _names(source: Path, include: tuple[str, ...] = (), *, with_egg_info: bool = False) -> set[str]:
     names = {name for name in _files(source) if with_egg_info or not _EGG_INFO.match(name)}
-    return names.union(*(_included(source, pattern) for pattern in include))
+    names = names.union(*(_included(source, pattern) for pattern in include))
+    return names.difference(_results(source, names))
+
+
+def _results(source: Path, names: set[str]) -> Iterator[str]:
+    """What earlier runs wrote, for this project or for one inside it."""
+    inner = (name for name in names if name.endswith("/pyproject.toml"))
+    for folder in (source, *((source / name).parent for name in inner)):
+        for path in outputs.configured(folder).values():
+            # A link, and the file behind it.
+            for real in (Path(os.path.realpath(path.parent), path.name), os.path.realpath(path)):
+                with contextlib.suppress(ValueError):
+                    yield Path(real).relative_to(source.resolve()).as_posix()
 
 
 def take_with_workspace(
