@@ -149,11 +149,12 @@ def _shell(flags: Flags) -> int:
 def _plan(flags: Flags) -> int:
     if "json" in flags or "list-pythons" not in flags:
         _withdraw_outputs(flags)
+    from canary.report import MOST_SHARDS
     from canary.shards import planning
 
     most, is_listing = flags.pop("shards", None), flags.pop("list-pythons", False)
-    if most is not None and not (most.isdecimal() and 1 <= int(most) <= planning.MOST_SHARDS):
-        raise UsageError(f"--shards: expected a number from 1 to {planning.MOST_SHARDS}")
+    if most is not None and not (most.isdecimal() and 1 <= int(most) <= MOST_SHARDS):
+        raise UsageError(f"--shards: expected a number from 1 to {MOST_SHARDS}")
     project = _project(flags)
     if is_listing:
         print(*planning.pythons(project), sep="\n")

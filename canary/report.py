@@ -5,9 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from canary import __version__
 from canary.errors import UsageError
@@ -16,6 +18,10 @@ from canary.migration import with_findings
 from canary.outcome import Deprecation, Failure, Imported, Kind, Status
 
 FORMAT = 1
+# GitHub's limit for a matrix.
+MOST_SHARDS = 256
+# One without a zone cannot be compared with the others.
+Time = Annotated[dt.datetime, msgspec.Meta(tz=True)]
 _STATUSES = dict(zip("F.sxX", Status, strict=True))
 
 
@@ -219,8 +225,8 @@ class Range:
 class Shard:
     plan: str
     # From 1. The plan itself is 0.
-    number: int
-    count: int
+    number: Annotated[int, msgspec.Meta(ge=0, le=MOST_SHARDS)]
+    count: Annotated[int, msgspec.Meta(ge=0, le=MOST_SHARDS)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -228,8 +234,8 @@ class Report:
     format: int = FORMAT
     status: Light = field(init=False, default=Light.INCONCLUSIVE)
     tool: str = __version__
-    started: dt.datetime
-    as_of: dt.datetime | None = None
+    started: Time
+    as_of: Time | None = None
     cells: tuple[CellReport, ...]
     causes: tuple[Cause, ...] = ()
     # Ranges that a search had reached, unconfirmed, when its time ran out.
@@ -279,13 +285,37 @@ def with_results(report: Report, results: Sequence[Mapping[str, Status]]) -> Rep
     return replace(report, cells=tuple(cells), tests=tests)
 
 
+def check_version(text: str, key: str) -> None:
+    """Raise a ValueError that names `key`, unless `text` is a version."""
+    try:
+        Version(text)
+    except ValueError:
+        raise ValueError(f"{key} is {text!r}, which is no version") from None
+
+
+def _checked(report: Report) -> Report:
+    """Refuse the texts that readers could not parse."""
+    for cause in (*report.causes, *report.leads):
+        for key in ("last_good", "first_bad", "fixed_in"):
+            if (version := getattr(cause, key)) is not None:
+                check_version(version, f"{key} of the cause {cause.package!r}")
+    for cell in report.cells:
+        if cell.varied:
+            check_version(cell.upstreams[cell.varied], f"the matrix's release of {cell.varied!r}")
+    for specifier in {text for cell in report.cells for text in cell.declared.values()}:
+        SpecifierSet(specifier)
+    return report
+
+
 def load(path: Path) -> Report:
     try:
         document = msgspec.json.decode(path.read_bytes(), type=dict)
         if (found := document.get("format")) != FORMAT:
             raise UsageError(f"{path} has format {found}, and this release reads {FORMAT}")
-        return msgspec.convert(with_findings(document), Report)
+        return _checked(msgspec.convert(with_findings(document), Report))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
-    except (msgspec.DecodeError, LookupError, TypeError, ValueError) as error:
+    except KeyError as error:
+        raise UsageError(f"{path} is not a whole report: the key {error} is missing") from None
+    except (msgspec.DecodeError, RecursionError, TypeError, ValueError) as error:
         raise UsageError(f"{path} is not a whole report: {error}") from None

@@ -27,8 +27,7 @@ from canary.run import columns, reporting
 from canary.views.progress import Progress
 from canary.words import without_credentials
 
-# GitHub's limit for a matrix, and how many jobs it runs at once on its free plan.
-MOST_SHARDS = 256
+# How many jobs GitHub runs at once on its free plan.
 _USUAL_SHARDS = 20
 # Each shard pays for a machine and a control, so it gets several cells.
 _CELLS_PER_SHARD = 4
@@ -65,10 +64,11 @@ class _PlanFile:
 def read(path: Path) -> tuple[Report, Work]:
     """A plan is a report of what planning found, with the work that remains."""
     report = load(path)
-    try:
-        return report, msgspec.json.decode(path.read_bytes(), type=_PlanFile).plan
-    except msgspec.DecodeError:
-        raise UsageError(f"--plan: {path} is not from `canary plan`") from None
+    with contextlib.suppress(msgspec.DecodeError):
+        work = msgspec.json.decode(path.read_bytes(), type=_PlanFile).plan
+        if report.shard and report.shard.count == len(work.shards):
+            return report, work
+    raise UsageError(f"--plan: {path} is not from `canary plan`")
 
 
 def _planned(engine: Engine, python: str | None, choice: Choice) -> PlannedCell:
