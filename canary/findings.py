@@ -38,6 +38,8 @@ class Code(StrEnum):
         return code
 
     PASSED = "passed", Light.GREEN
+    # Only in a shard's report: its cells of a lane were left out, and another shard has more.
+    LEFT_TO_OTHER_SHARDS = "left-to-other-shards", Light.GREEN
 
     FAILED = "failed", Light.RED
     UNINSTALLABLE = "uninstallable", Light.RED

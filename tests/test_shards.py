@@ -57,7 +57,7 @@ def test_a_shard_of_left_out_cells_spoils_nothing_and_other_code_is_refused(app,
     app.run("matrix", "--shards", 2, *QUICKLY, verb="plan")
     plan, reports = app.report.rename(tmp_path / "plan.json"), []
     for number in (1, 2):
-        app.run("--plan", plan, "--shard", number)
+        assert app.run("--plan", plan, "--shard", number).code == 0
         reports.append(app.report.rename(tmp_path / f"shard-{number}.json"))
     app.write({"app/__init__.py": GOOD})
 

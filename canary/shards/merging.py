@@ -67,5 +67,7 @@ def merge(paths: Sequence[Path], skip: Path | None) -> Report:
     gaps = (Finding(Code.MISSING_SHARD, problem, lane="shards") for problem in problems)
     # One shard may have had only cells that were left out.
     ran = {cell.lane for cell in whole.cells}
-    own = (f for f in whole.findings if f.code is not Code.NOTHING_LEFT or f.lane not in ran)
-    return replace(whole, findings=(*own, *gaps))
+    idle = [f for f in whole.findings if f.code in (Code.NOTHING_LEFT, Code.LEFT_TO_OTHER_SHARDS)]
+    empty = dict.fromkeys(replace(f, code=Code.NOTHING_LEFT) for f in idle if f.lane not in ran)
+    own = (finding for finding in whole.findings if finding not in idle)
+    return replace(whole, findings=(*own, *empty, *gaps))

@@ -6,6 +6,7 @@ from dataclasses import replace
 from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import UsageError
+from canary.findings import Code, Finding
 from canary.lanes import planning
 from canary.lanes.plan import Choice, Plan
 from canary.lanes.survey import Column
@@ -47,7 +48,16 @@ def run_shard(
         own = (cell for cell in cells if (cell.lane, cell.python) == (column.lane, column.python))
         return Plan([choice for cell in own for choice in _choices(engine, setup, cell)])
 
+    others = (cell for other in work.shards if other is not cells for cell in other)
+    elsewhere = {cell.lane for cell in others if not cell.optional}
+
+    def among_others(finding: Finding) -> Finding:
+        if finding.code is Code.NOTHING_LEFT and finding.lane in elsewhere:
+            return replace(finding, code=Code.LEFT_TO_OTHER_SHARDS)
+        return finding
+
     def with_plan(report: Report) -> Report:
+        report = replace(report, findings=tuple(map(among_others, report.findings)))
         # Each shard carries what planning found, so that no merge can lose it.
         return replace(combined([report, planned]), shard=shard, started=report.started)
 
