@@ -14,9 +14,9 @@ from canary.notify.record import (
     Moment,
     Place,
     Record,
+    Release,
     Topic,
     condensed,
-    remarked,
     renamed,
 )
 from canary.report import Report
@@ -26,6 +26,7 @@ _LONGEST_OUTAGE = dt.timedelta(hours=36)
 # An issue has only so much room.
 _MOST_KINDS = 100
 _MOST_PINS = 500
+_MOST_RELEASES = 200
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,15 @@ def _is_worth_opening(alert: Alert, run: Run, issues: Sequence[Issue]) -> bool:
     return any(run.report.started - time > _LONGEST_OUTAGE for time in doubtful)
 
 
+def _releases(record: Record, alert: Alert) -> tuple[Release, ...]:
+    failed = (s.cell for s in alert.symptoms if s.cell and s.topic is Topic.FAILURES)
+    seen = (Release(c.minor, c.varied, c.upstreams[c.varied]) for c in failed if c.varied)
+    releases = dict.fromkeys((*record.releases, *seen))
+    # One upstream's fault also fails the cells that vary another.
+    suspects = (r for r in releases if not record.boundary or r.package == record.boundary.package)
+    return tuple(suspects)[:_MOST_RELEASES]
+
+
 def _with(record: Record, alert: Alert) -> Record:
     cells = {id(s.cell): s.cell for s in alert.symptoms if s.cell}.values()
     kinds = dict.fromkeys((*(symptom.kind for symptom in alert.symptoms), *record.kinds))
@@ -81,6 +91,7 @@ def _with(record: Record, alert: Alert) -> Record:
         resolved=False,
         tests=condensed((*record.tests, *alert.tests)),
         places=tuple(dict.fromkeys((*record.places, *map(Place.of, cells)))),
+        releases=_releases(record, alert),
         kinds=tuple(sorted(list(kinds)[:_MOST_KINDS])),
         pins=tuple(sorted(set(map(digest, cells)))[:_MOST_PINS]) or record.pins,
     )
@@ -92,7 +103,7 @@ def _follow_up(alert: Alert, issue: Issue, record: Record, run: Run) -> Action:
         not issue.record.resolved and issue.closed and issue.closed > run.report.started
     )
     if alert.lacks_blame or issue.standing is Standing.DISMISSED:
-        body = remarked(issue.body, record)
+        body = wording.revised(issue.body, record)
     else:
         body = wording.body(alert, record, run.report, run.url)
     if alert.is_known or is_closed_since or issue.standing is Standing.DISMISSED:
@@ -111,7 +122,7 @@ def _still_owed(alert: Alert, record: Record, evidence: Evidence) -> Record:
 
 
 def _settle(issue: Issue, record: Record, run: Run) -> Action:
-    body = remarked(issue.body, replace(record, resolved=True))
+    body = wording.revised(issue.body, replace(record, resolved=True, releases=()))
     if issue.standing is not Standing.OPEN:
         return Action(Verb.UPDATE, issue, issue.title, body)
     return Action(Verb.CLOSE, issue, issue.title, body, wording.over(record, run.report, run.url))
@@ -149,5 +160,15 @@ def decide(run: Run, issues: Sequence[Issue]) -> Iterator[Action]:
         record = issue.record
         if issue.number in troubled or record.resolved or record.seen == now:
             continue
-        if is_conclusive if record.topic is Topic.INCONCLUSIVE else evidence.settles(record):
+        if record.topic is Topic.INCONCLUSIVE:
+            is_over = is_conclusive and evidence.has_lanes_of(record)
+        else:
+            is_over = evidence.settles(record)
+        if is_over:
             yield _settle(issue, stamped(record), run)
+        elif record.releases:
+            # It may take several runs to get round to each of them.
+            left = replace(record, releases=evidence.owed(record))
+            if wording.revised(issue.body, left).strip() != issue.body.strip():
+                body = wording.revised(issue.body, stamped(left))
+                yield Action(Verb.UPDATE, issue, issue.title, body)

@@ -4,10 +4,13 @@ import hashlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
 from canary.findings import Code, Light
 from canary.ids import enclosing, with_enclosing
 from canary.notify import symptoms
-from canary.notify.record import EVERY_TEST, Place, Record, Topic
+from canary.notify.record import EVERY_TEST, Place, Record, Release, Topic
 from canary.outcome import SESSION, Status
 from canary.report import CellReport, Report
 
@@ -58,6 +61,12 @@ class Evidence:
             for place in {own, Place(lane, python, None), Place(lane, None, None)}:
                 self._cells[place].append(cell)
 
+    def _at(self, place: Place) -> list[CellReport]:
+        """Once the subject does without an upstream, the rest of the matrix stands in for it."""
+        lane = self._cells.get(place._replace(varied=None), [])
+        is_dropped = all(cell.declared and place.varied not in cell.packages for cell in lane)
+        return lane if is_dropped else self._cells.get(place, [])
+
     def _witnesses(self, record: Record, place: Place) -> list[CellReport]:
         """The cells at a place, unless there is a doubt about any of them."""
 
@@ -67,7 +76,7 @@ class Evidence:
             is_unsure = cell.status is Light.INCONCLUSIVE or bool(cell.problems)
             return is_stale or is_unsure or _avoids_cause(cell, record)
 
-        found = self._cells.get(place, [])
+        found = self._at(place)
         return [] if any(map(is_doubtful, found)) else found
 
     def _showing(self, cells: list[CellReport]) -> _Showing:
@@ -77,9 +86,39 @@ class Evidence:
         failures |= {test for test, status in results if status is Status.FAILED}
         return _Showing(failures, with_enclosing(failures), with_enclosing(passes))
 
+    def _is_excluded(self, release: Release) -> bool:
+        def excludes(cell: CellReport) -> bool:
+            if release.package not in cell.declared:
+                return bool(cell.declared) and release.package not in cell.packages
+            bound = SpecifierSet(cell.declared[release.package])
+            return not bound.contains(release.version, prereleases=True)
+
+        return any(map(excludes, self._at(release.place)))
+
+    def _has_passed(self, release: Release, record: Record) -> bool:
+        cells = self._witnesses(record, release.place)
+        tried = ((cell, cell.upstreams[cell.varied]) for cell in cells if cell.varied)
+        own = self._showing([cell for cell, v in tried if Version(v) == Version(release.version)])
+        # Not every test runs on every Python.
+        due = list(filter(self._showing(cells).passes, record.tests))
+        return bool(due) and all(map(own.passes, due)) and not any(map(own.fails, record.tests))
+
+    def owed(self, record: Record) -> tuple[Release, ...]:
+        """The record's releases that are still declared, and have not been seen to pass."""
+        left = [release for release in record.releases if not self._has_passed(release, record)]
+        if record.boundary:
+            # Bounds that exclude the release that was sampled may still admit the one to blame.
+            blamed = record.boundary.first_bad
+            left = [r._replace(version=blamed) if self._is_excluded(r) else r for r in left]
+        unsettled = (r for r in left if not (self._is_excluded(r) or self._has_passed(r, record)))
+        return tuple(dict.fromkeys(unsettled))
+
     def outstanding(self, record: Record) -> Record:
-        """The record without the tests and places that this report clears."""
-        witnesses = {place: self._witnesses(record, place) for place in record.places}
+        """The record without the tests, places and releases that this report clears."""
+        record = replace(record, releases=self.owed(record))
+        # Other releases do not speak for one that is owed.
+        waiting = {release.place for release in record.releases}
+        witnesses = {p: [] if p in waiting else self._witnesses(record, p) for p in record.places}
         if record.topic is Topic.UNINSTALLABLE:
             return replace(record, places=tuple(p for p in witnesses if not witnesses[p]))
         showings = {place: self._showing(cells) for place, cells in witnesses.items()}
@@ -105,4 +144,7 @@ class Evidence:
             on_branch = {cell.subject for cell in report.cells if cell.lane != "published"}
             return served is not None and (served not in record.kinds or served in on_branch)
         left = self.outstanding(record)
-        return not left.tests and not left.places
+        return not (left.tests or left.places or left.releases)
+
+    def has_lanes_of(self, record: Record) -> bool:
+        return {place.lane for place in record.places} <= {c.lane for c in self._report.cells}

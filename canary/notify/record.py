@@ -1,6 +1,5 @@
 """What an issue remembers between runs, in a comment at the top of its body."""
 
-import datetime as dt
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from canary.ids import function_of
-from canary.report import CellReport, Report
+from canary.report import CellReport, Report, Time, check_version
 
 FORMAT = 1
 # Stands for tests too many to name even by their files.
@@ -30,8 +29,8 @@ class Topic(StrEnum):
 class Moment(NamedTuple):
     """Orders reports. A run that looked at the past is older than one that saw today's index."""
 
-    as_of: dt.datetime
-    started: dt.datetime
+    as_of: Time
+    started: Time
 
     @classmethod
     def of(cls, report: Report) -> Self:
@@ -50,6 +49,18 @@ class Place(NamedTuple):
         return cls(cell.lane, cell.minor if cell.subject else None, cell.varied)
 
 
+class Release(NamedTuple):
+    """One that failed in the matrix, whose sample may never hold it again."""
+
+    python: str | None
+    package: str
+    version: str
+
+    @property
+    def place(self) -> Place:
+        return Place("matrix", self.python, self.package)
+
+
 class Boundary(NamedTuple):
     package: str
     last_good: str
@@ -64,13 +75,14 @@ class Record:
     # The newest report that had anything to say about it.
     seen: Moment
     # The start of the last such run that had a verdict on everything.
-    conclusive: dt.datetime | None = None
+    conclusive: Time | None = None
     resolved: bool = False
     boundary: Boundary | None = None
     fixed_in: str | None = None
     # What has to pass, and where, before it closes.
     tests: tuple[str, ...] = ()
     places: tuple[Place, ...] = ()
+    releases: tuple[Release, ...] = ()
     # The kinds of symptom that it is about.
     kinds: tuple[str, ...] = ()
     # Digests of the pins under which it was last seen.
@@ -115,8 +127,17 @@ def read(body: str) -> Record | None:
     if not (found := _MARKER.search(body)):
         return None
     try:
-        if (stated := msgspec.json.decode(found[1], type=dict).get("format")) != FORMAT:
+        document = msgspec.json.decode(found[1], type=dict)
+        if (stated := document.get("format")) != FORMAT:
             raise ValueError(f"it has format {stated}, and this release reads {FORMAT}")
-        return msgspec.json.decode(found[1], type=Record)
-    except msgspec.DecodeError as error:
+        record = msgspec.convert(document, Record)
+    except (msgspec.DecodeError, RecursionError) as error:
         raise ValueError(f"its record is damaged: {error}") from None
+    if "releases" not in document and record.boundary:
+        # An earlier record names no release of the matrix but the one that it blames.
+        package, _, first_bad = record.boundary
+        pythons = (place.python for place in record.places if place.varied == package)
+        record = replace(record, releases=tuple(Release(p, package, first_bad) for p in pythons))
+    for version in (*(record.boundary or ())[1:], *(r.version for r in record.releases)):
+        check_version(version, "its record is damaged: a release")
+    return record

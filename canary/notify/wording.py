@@ -1,12 +1,15 @@
 """The titles, bodies and comments of issues."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator
+
+from packaging.version import Version
 
 from canary.notify import symptoms
 from canary.notify.alerts import Alert
 from canary.notify.issue import Issue
-from canary.notify.record import Place, Record, Topic, marker
+from canary.notify.record import Place, Record, Topic, marker, remarked
 from canary.report import Report, Sighting
 from canary.views import causes, cells, markdown
 from canary.words import listed, shortened, visible
@@ -14,6 +17,9 @@ from canary.words import listed, shortened, visible
 # GitHub takes 65,536 characters. The rest is room for the record to grow beside the same text.
 _TEXT_BYTES = 24_000
 _LONGEST_TITLE = 256
+# Heads the last paragraph, which changes with the record.
+_OWED = "<!-- compat-canary: owed -->"
+_POSTSCRIPT = re.compile(rf"\n{_OWED}\s+.*\s*\Z")
 _CLOSES_WHEN = {
     Topic.CAUSE: "a later run passes these tests",
     Topic.FAILURES: "a later run passes these tests",
@@ -76,7 +82,29 @@ def body(alert: Alert, record: Record, report: Report, url: str | None) -> str:
         f"Last seen in {_run(report, url)}{where}. This issue closes itself when "
         f"{_CLOSES_WHEN[alert.topic]}. Close it as not planned to hear no more of it."
     )
-    return f"{marker(record)}\n\n{markdown.document(blocks, _TEXT_BYTES)}\n{ending}\n"
+    return f"{marker(record)}\n\n{markdown.document(blocks, _TEXT_BYTES)}\n{ending}\n" + _owed(
+        record
+    )
+
+
+def _owed(record: Record) -> str:
+    if not record.releases:
+        return ""
+    names = listed(list(dict.fromkeys(f"{r.package} {r.version}" for r in record.releases)))
+    package = record.releases[0].package
+    versions = sorted({r.version for r in record.releases if r.package == package}, key=Version)
+    span = f">={versions[0]},<={versions[-1]}" if versions[1:] else versions[0]
+    run = shlex.join(["canary", "run", "matrix", "--upstream", package, "--versions", span])
+    return (
+        f"\n{_OWED}\n\nIt stays open for {markdown.text(names)}, whatever other releases do, "
+        "until the matrix passes there or the declared bounds exclude it. If the sample has moved "
+        f"on, run {markdown.code(f'{run} --json report.json')} and give that to `canary notify`.\n"
+    )
+
+
+def revised(body: str, record: Record) -> str:
+    """The same account, with another record."""
+    return _POSTSCRIPT.sub("", remarked(body, record)) + _owed(record)
 
 
 def news(alert: Alert, issue: Issue, record: Record) -> str | None:
