@@ -22,6 +22,7 @@ KINDS = {
     "results": f"results/{_HASH}*",
     "runs": f"projects/{_HASH}/runs/*",
     "archives": f"archives/{_HASH}*",
+    "builds": f"builds/{_HASH * 4}",
 }
 # In a folder: its own modification time and its size. This file's time is that of its last use.
 _SIZE = ".size"

@@ -26,9 +26,12 @@ from canary.project import snapshot
 from canary.project.project import Project
 from canary.project.settings import Settings
 from canary.resolve import indexes, pythons
+from canary.resolve.builds import Builds, Terms
 from canary.resolve.fitting import Fitting
+from canary.resolve.folders import FolderResolver, Folders
 from canary.resolve.pythons import Python
-from canary.resolve.resolver import Request, Resolution, Resolver, name_of
+from canary.resolve.resolver import Request, Resolution, name_of
+from canary.resolve.sources import Sources
 from canary.resolve.uv import Uv
 from canary.store import Store
 from canary.subject import Subject, Subjects
@@ -38,6 +41,8 @@ if TYPE_CHECKING:
 
 S = TypeVar("S")
 T = TypeVar("T")
+# How old a release must be before it meets a key, if the lock does not name it.
+COOLDOWN = dt.timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -84,9 +89,12 @@ class Engine:
         self.records = self.store.new_run()
         self.processes = Processes(scratch.marker(folder))
         self.uv = Uv(indexes.discover(project.folder), self.processes, folder)
-        self.resolver = Resolver(self.uv, parallel=2 * self.jobs)
         self._report = (project.folder / settings.json).resolve() if settings.json else None
-        self.subjects = Subjects(self.uv, self.resolver, skip=self._report)
+        folders = Folders(self.uv, skip=self._report)
+        self.resolver = FolderResolver(self.uv, folders, parallel=2 * self.jobs)
+        sources = Sources(self.uv, lambda: self.releases)
+        self._builds = Builds(self.uv, self.resolver, sources, folders)
+        self.subjects = Subjects(self.uv, self.resolver, folders, self._builds)
         self._environments = Environments(self.uv, self.store, self.jobs)
         self.runner = Runner(self._environments, self.processes, self.store, folder)
         self.cells = Scheduler(self.runner, self.store, self.records, self.jobs)
@@ -145,11 +153,13 @@ class Engine:
         direct = subject.dependencies(python)
         indexed = (name for name, r in direct.items() if not r.url and name not in local)
         upstreams = tuple(map(name_of, settings.upstream)) or tuple(sorted(indexed))
+        # An address in the settings is as much a choice as a version on the command line.
+        located = [line for line in settings.with_ if Requirement(line).url]
         return Setup(
             *(subject, python, copy, settings, tuple(others), upstreams, test_extras, live),
             siblings=nearby,
             suite=found,
-            chosen=tuple(map(name_of, self.project.flags.get("with", ()))),
+            chosen=tuple(map(name_of, (*self.project.flags.get("with", ()), *located))),
             has_live_lane=bool(self.project.configuration.settings("live").secrets),
         )
 
@@ -177,6 +187,20 @@ class Engine:
         )
         return fitting.resolve(request)
 
+    def cell(self, setup: Setup, request: Request) -> Cell:
+        """Resolve, and build what has no wheel."""
+        resolution = self.resolve(setup, request)
+        terms = Terms(setup.python, Request(as_of=request.as_of), setup.settings.no_cache)
+        if setup.live:
+            # No lock names build requirements, and keyless cells can write to the cache.
+            as_of = min(filter(None, (request.as_of, self.started - COOLDOWN)))
+            terms = Terms(setup.python, Request(as_of=as_of), afresh=True)
+        try:
+            return Cell(setup, self._builds.complete(resolution, terms, setup.subject.name))
+        except BuildFailed as error:
+            error.only_for_tests = error.package not in resolution.for_users
+            raise
+
     def attempt(
         self, setup: Setup, request: Request, *, as_users: bool = False, resumable: bool = False
     ) -> Trial:
@@ -186,12 +210,8 @@ class Engine:
         """
 
         def work(request: Request) -> Trial:
-            cell = Cell(setup, self.resolve(setup, request))
-            try:
-                return Trial(request, cell, self.cells.run(cell, resumable=resumable))
-            except BuildFailed as error:
-                error.only_for_tests = error.package not in cell.resolution.for_users
-                raise
+            cell = self.cell(setup, request)
+            return Trial(request, cell, self.cells.run(cell, resumable=resumable))
 
         def insist(error: BuildFailed) -> bool:
             # The sdists of a past date meet today's compilers, which says nothing about that date.

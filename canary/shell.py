@@ -6,7 +6,7 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 
 from canary import engine as engines
-from canary.cell.cell import Cell, Setup
+from canary.cell.cell import Setup
 from canary.engine import Engine, preferring_wheels
 from canary.errors import Conflict, UsageError
 from canary.lanes import planning
@@ -53,7 +53,7 @@ def shell(project: Project, command: list[str]) -> int:
             request = replace(request, lifted=lifted, direct=(*request.direct, str(requirement)))
 
         def enter(request: Request) -> int:
-            cell = Cell(setup, engine.resolve(setup, request))
+            cell = engine.cell(setup, request)
             default = os.environ.get("SHELL") or os.environ.get("COMSPEC") or "sh"
             try:
                 return engine.runner.enter(cell, command or [default])

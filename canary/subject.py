@@ -4,19 +4,20 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from importlib.metadata import Distribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name
 
-from canary.errors import Conflict, Trouble, Uninstallable, UsageError, WrongPython, suggest
+from canary.errors import Conflict, UsageError, WrongPython, suggest
 from canary.once import Once
-from canary.project import git, snapshot, workspace
 from canary.project.discovery import Offer
 from canary.project.requirements import UNNAMED, local_folder
 from canary.project.settings import Settings
+from canary.resolve.builds import Builds, Terms
+from canary.resolve.folders import Folders
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Request, Resolver
 from canary.resolve.uv import Uv
@@ -106,12 +107,11 @@ class Subject:
 class Subjects:
     """Builds or fetches each subject once."""
 
-    def __init__(self, uv: Uv, resolver: Resolver, skip: Path | None) -> None:
+    def __init__(self, uv: Uv, resolver: Resolver, folders: Folders, builds: Builds) -> None:
         self._uv = uv
         self._resolver = resolver
-        self._skip = skip
-        self._wheels: Once[Path] = Once()
-        self._first_wheel: Once[Path] = Once()
+        self._folders = folders
+        self._builds = builds
         self._subjects: Once[Subject] = Once()
 
     def get(self, source: Path | str, python: Python, settings: Settings) -> Subject:
@@ -140,56 +140,16 @@ class Subjects:
         return Requirement(f"{url.rpartition('/')[2].partition('-')[0]}{extras} @ {url}")
 
     def wheel(self, folder: Path, python: Python, include: tuple[str, ...] = ()) -> Path:
-        """A wheel of `folder`. A pure one is built once for all interpreters."""
-
-        def build() -> Path:
-            key = (folder, include, python)
-            return self._wheels.get(key, lambda: self._build(folder, python, include))
-
-        try:
-            first = self._first_wheel.get((folder, include), build)
-        except (Uninstallable, WrongPython):
-            return build()
-        return first if parse_wheel_filename(first.name)[3] & python.tags else build()
-
-    def _build(self, folder: Path, python: Python, include: tuple[str, ...]) -> Path:
-        work = self._uv.new_folder()
-        # A build may read its version from git, and files from elsewhere in the repository.
-        repository = git.repository(folder)
-        if repository:
-            git.clone(repository, work / "source")
-        top = repository or workspace.around(folder).root
-        inner = folder.relative_to(top)
-        include = tuple((inner / pattern).as_posix() for pattern in include)
-        snapshot.take(top, work / "source", include=include, skip=self._skip)
-        snapshot.make_buildable(work / "source" / inner)
-        build = partial(
-            self._uv,
-            *("build", "--wheel", "--no-sources", "--python", python.path),
-            *("--out-dir", work / "dist", work / "source" / inner),
-        )
-        try:
-            try:
-                build()
-            except Uninstallable:
-                if repository or git.refusal(folder):
-                    raise
-                build(variables=git.stand_in_version())
-        except Uninstallable as error:
-            if refusal := git.refusal(folder):
-                raise Trouble(
-                    f"{folder} does not build, perhaps as {refusal}", error.details
-                ) from None
-            cause = str(error).partition(" does not build: ")[2] or str(error)
-            raise Uninstallable(f"{folder} does not build: {cause}", error.details) from None
-        return next((work / "dist").glob("*.whl"))
+        return self._folders.wheel(folder, python, include)
 
     def _inspect(self, source: Path | str, python: Python, settings: Settings) -> Subject:
         target = self._uv.new_folder() / "unpacked"
         try:
             if isinstance(source, Path):
                 wheel = self.wheel(source, python, settings.include)
-                locator, what = f" @ {wheel.as_uri()}", [str(wheel)]
+                locator = f" @ {wheel.as_uri()}"
+                # In a plain path, uv would take a # for the start of a fragment.
+                what = [wheel.name.partition("-")[0] + locator]
             else:
                 locator, what = self._choose(Requirement(source), python, settings)
             self._uv(
@@ -241,4 +201,5 @@ class Subjects:
         if not found.packages:
             raise UsageError(f"subject: the marker of {str(wanted)!r} leaves nothing to test")
         locator = f" @ {wanted.url}" if wanted.url else f"=={found.packages[0].version}"
-        return locator, ["--requirements", str(found.file)]
+        built = self._builds.complete(found, Terms(python, afresh=settings.no_cache))
+        return locator, ["--requirements", str(built.file)]

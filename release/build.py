@@ -70,7 +70,8 @@ class Builder:
         try:
             self._uv(
                 *("build", f"--{kind}", "--no-sources", "--no-create-gitignore"),
-                *("--python", python, "--out-dir", out, source),
+                # Users build with the build requirements of this minute.
+                *("--refresh", "--python", python, "--out-dir", out, source),
                 variables={"SOURCE_DATE_EPOCH": str(self._timestamp)},
             )
         except Uninstallable as error:

@@ -84,16 +84,20 @@ def _later(engine: Engine, lab: Laboratory, span: Span, found: Boundary) -> tupl
     return None, versions[last] if newest_fails else standing
 
 
+def _pins(resolution: Resolution) -> set[str]:
+    return {package.pin for package in resolution.packages}
+
+
 def _telling_pins(engine: Engine, setup: Setup, wanted: Resolution) -> list[str]:
     """What has to be said to get `wanted` in place of a fresh install."""
     fresh = fresh_choice(setup).request
     differing = [p for p in wanted.packages if p.name != setup.subject.name]
     with contextlib.suppress(Uninstallable):
         usual = engine.resolve(setup, fresh)
-        differing = [p for p in differing if p not in usual.packages]
+        differing = [p for p in differing if p.pin not in _pins(usual)]
         # Packages that the others bring along mostly need no mention.
         changed = {p.name: p.version for p in differing if p.name in usual.versions and not p.url}
-        if engine.resolve(setup, pinning(setup, fresh, changed)).packages == wanted.packages:
+        if _pins(engine.resolve(setup, pinning(setup, fresh, changed))) == _pins(wanted):
             differing = [p for p in differing if p.name in changed]
     return [package.pin for package in differing]
 
@@ -115,7 +119,9 @@ def _reproduction(engine: Engine, lab: Laboratory, lane: str, wanted: Resolution
     if as_of:
         is_whole_day = f"{as_of:%H%M%S}" == "235959"
         words += ["--as-of", f"{as_of:%Y-%m-%d}" if is_whole_day else f"{as_of:%Y-%m-%dT%H:%M:%SZ}"]
-    for requirement in (*flags.get("with", ()), *_telling_pins(engine, setup, wanted)):
+    for requirement in dict.fromkeys(
+        (*flags.get("with", ()), *_telling_pins(engine, setup, wanted))
+    ):
         words += ["--with", requirement]
     test = [] if lab.test in (SESSION, COMMAND) or not setup.selection else [lab.test]
     command = settings.command or ["pytest", *test]

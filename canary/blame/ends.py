@@ -12,7 +12,7 @@ from canary.cell.cell import Setup
 from canary.engine import Engine
 from canary.errors import NotApplicable, UsageError
 from canary.lanes.locked import lock_request
-from canary.lanes.plan import Choice, Plan
+from canary.lanes.plan import Plan
 from canary.lanes.planning import check_exists
 from canary.lanes.ranged import fresh_choice
 from canary.lanes.requests import pinning
@@ -51,7 +51,7 @@ def plan(engine: Engine, setup: Setup, good: str | None, bad: str | None) -> Pla
     if bad is not None:
         request = _request(engine, setup, "--bad", bad, choice.request)
         setup = replace(setup, settings=replace(setup.settings, as_of=request.as_of))
-        choice = Choice("fresh", setup, request, is_chosen=True)
+        choice = replace(choice, setup=setup, request=request, is_chosen=True)
     if good is not None:
         choice = replace(
             choice, good=(good, _request(engine, setup, "--good", good, choice.request))

@@ -174,10 +174,7 @@ class Environment:
         missing = {p.name: p for p in resolution.packages if p.name not in self.installed}
         if not missing:
             return
-        self._uv(
-            *("pip", "sync", "--quiet", "--link-mode", "copy"),
-            *("--python", self.interpreter, resolution.file),
-        )
+        self._uv.sync(self.interpreter, resolution.file)
         for name, _, folder in self._dist_infos():
             if name in missing:
                 self.installed[name] = self._describe(missing[name], folder)

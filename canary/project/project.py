@@ -1,6 +1,7 @@
 """The folder that holds the tests and the settings."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -12,12 +13,17 @@ from packaging.requirements import InvalidRequirement, Requirement
 from canary.errors import UsageError
 from canary.project import workspace
 from canary.project.requirements import exact_version, local_folder, read_requirements
-from canary.project.settings import Configuration, Settings
+from canary.project.settings import LANES, Configuration, Settings
 from canary.project.text import find, read_ini, read_pyproject, table_at
 
 _USUAL_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "requirements.lock")
 # Each is a lock only if it pins everything that it names.
 POSSIBLE_LOCKS = ("requirements-lock.txt", "requirements.txt", "constraints.txt")
+# NAME @ PATH, where a URL belongs.
+_ON_A_PATH = re.compile(
+    r"(?P<name>\s*[\w.-]+\s*(\[[^]]*\])?)\s*@\s*+(file:(?!/))?+(?![\w+.-]{2,}:|\$)"
+    r"(?P<path>.+?)(?P<marker>\s+;.*)?\s*"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,8 +125,26 @@ def load(folder: Path, flags: Mapping[str, Any]) -> Project:
         raise UsageError(
             "pyproject.toml: smoke in [tool.canary.release]: expected a path in quotes"
         )
-    flags = _anchored(flags)
+    flags = _with_urls(_anchored(flags), Path.cwd())
+    lanes = {k: _with_urls(v, folder) for k, v in table.items() if k in LANES and type(v) is dict}
+    table = {**_with_urls(table, folder), **lanes}
     return Project(folder, pyproject, Configuration(table, flags), release.get("smoke"), flags)
+
+
+def _with_urls(table: Mapping[str, Any], base: Path) -> dict[str, Any]:
+    """`table` with each NAME @ PATH as NAME @ URL. Checking the values is left to the settings."""
+
+    def located(key: str, value: object) -> object:
+        if isinstance(value, list | tuple):
+            return [located(key, item) for item in value]
+        if not (isinstance(value, str) and (found := _ON_A_PATH.fullmatch(value))):
+            return value
+        path = (base / os.path.expanduser(found["path"])).resolve()
+        if not (path.exists() or found["marker"]):
+            raise UsageError(f"{key}: {path} does not exist, which {value!r} names")
+        return f"{found['name'].strip()} @ {path.as_uri()}{found['marker'] or ''}"
+
+    return {k: located(k, v) if k in ("upstream", "with") else v for k, v in table.items()}
 
 
 def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,11 @@ from canary.variables import NETWORK, SYSTEM, inherited
 from canary.words import without_credentials
 
 _TIMEOUT = 3600
+_BUILD_VARIABLES = (
+    *("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH"),
+    *("PKG_CONFIG_PATH", "CMAKE_*", "CARGO_HOME", "RUSTUP_*", "SDKROOT", "MACOSX_*"),
+    *("SOURCE_DATE_EPOCH", "*_PRETEND_VERSION*", "PDM_BUILD_SCM_VERSION"),
+)
 # uv runs the build scripts of new releases, so it too gets only the variables that it needs.
 _VARIABLES = (
     *SYSTEM,
@@ -29,9 +34,7 @@ _VARIABLES = (
     *("UV_INDEX_*", "UV_CACHE_DIR", "UV_HTTP_*", "UV_CONCURRENT_*", "UV_KEYRING_PROVIDER"),
     *("UV_CREDENTIALS_DIR", "UV_INSECURE_HOST", "UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_TLS_*"),
     *("UV_PYTHON_INSTALL_DIR", "UV_MANAGED_PYTHON", "UV_NO_MANAGED_PYTHON", "PYENV_*"),
-    *("CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "CPATH", "LIBRARY_PATH"),
-    *("PKG_CONFIG_PATH", "CMAKE_*", "CARGO_HOME", "RUSTUP_*", "SDKROOT", "MACOSX_*"),
-    *("SOURCE_DATE_EPOCH", "*_PRETEND_VERSION*", "PDM_BUILD_SCM_VERSION"),
+    *_BUILD_VARIABLES,
 )
 _LOG_LINE = re.compile(r"(?m)^(?:TRACE|DEBUG|INFO|WARN) .*\n")
 _OUTSIDE_TROUBLE = re.compile(
@@ -39,6 +42,36 @@ _OUTSIDE_TROUBLE = re.compile(
     r"|could not be queried|returned a 403|Received some unexpected|Git operation failed"
     r"|No space left|Disk quota|has no publish time|missing an upload date|invalid package format"
 )
+
+# How Python, requests, curl, git, cargo, npm and Go say that a host is out of reach or order.
+_NO_NETWORK = re.compile(
+    r"<urlopen error (?!unknown url|\[Errno 2\])|Max retries exceeded|RemoteDisconnected: "
+    r"|Connection ?(refused|reset|aborted|timed out)|(Network|Host) is unreachable|No route to host"
+    r"|failure in name resolution|Name or service not known|nodename nor servname|getaddrinfo \w"
+    r"|(Could not|Couldn't|unable to) resolve (host|proxy)|(Failed|Couldn't) (to )?connect to"
+    r"|(HTTP Error|returned error:) (5\d\d|429|40[78])|\b5\d\d Server Error|\b429 Client Error"
+    r"|(TimeoutError|socket\.timeout): .*timed out|Read timed out|IncompleteRead\(\d"
+    r"|CERTIFICATE_VERIFY_FAILED|\b(ECONNREFUSED|ECONNRESET|ETIMEDOUT|EAI_AGAIN)\b|dial tcp"
+    r"|No space left on device",
+    re.IGNORECASE,
+)
+
+
+def last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2].strip()
+
+
+def network_failure(output: str) -> str | None:
+    """The line in a failed build's output which shows that the machine, not the package, failed."""
+    start = output.find("Traceback (most recent call last)")
+    # A build may get over a failed download. What it died of is in the traceback, unless that
+    # only says that another program failed.
+    if start >= 0 and not re.search(r"exit (status|code)", last_line(output)):
+        output = output[start:]
+    # Tracebacks quote source code, under the line that names its file.
+    lines = re.sub(r'(?m)^ *File ".*\n.*', "", output).splitlines()
+    said = (line.strip() for line in reversed(lines) if "warning" not in line.lower())
+    return next(filter(_NO_NETWORK.search, said), None)
 
 
 def _explanation(output: str) -> str:
@@ -48,12 +81,12 @@ def _explanation(output: str) -> str:
     return re.sub(r"^(error|cause): ", "", " ".join(error.split())).replace(" cause: ", ": ")
 
 
-def _backend_error(output: str) -> str:
-    """The last line of the build backend, which comes after uv's error or before it."""
+def _backend_output(output: str) -> str:
+    """What the build backend printed, which comes after uv's error or before it."""
     before, _, after = re.split(r"\n\s*hint:", output)[0].partition("error: Failed to ")
-    printed = after if "[std" in after else before if "backend returned" in after else ""
-    lines = [line.strip() for line in printed.splitlines() if line.strip()]
-    return lines[-1] if lines else _explanation(output).partition("`: ")[2]
+    if "[std" in after:
+        return after[after.index("[std") :]
+    return before if "backend returned" in after else ""
 
 
 def _diagnose(output: str) -> Obstacle:
@@ -67,7 +100,10 @@ def _diagnose(output: str) -> Obstacle:
     if "No space left" in output:
         return Trouble("No space left on device", output)
     if built := re.search(r"Failed to (?:download and )?build `([^`=@ ]*)([^`]*)`", output):
-        message = f"{built[1]}{built[2].split(' @')[0]} does not build: {_backend_error(output)}"
+        what, printed = built[1] + built[2].split(" @")[0], _backend_output(output)
+        if unreachable := network_failure(printed):
+            return Trouble(f"cannot build {what}: {unreachable}", output)
+        message = f"{what} does not build: {last_line(printed) or explanation.partition('`: ')[2]}"
         return BuildFailed(canonicalize_name(built[1]), message, output)
     if "No solution found" in output:
         return Conflict(explanation, output)
@@ -88,6 +124,7 @@ class Uv:
             for name, value in inherited(_VARIABLES).items()
             if name not in ADDRESS_VARIABLES
         }
+        self.build_variables = sorted(inherited(_BUILD_VARIABLES).items())
         self._passwords = [
             value
             for name, value in os.environ.items()
@@ -114,21 +151,32 @@ class Uv:
         (folder / "uv.toml").write_text(document, encoding="utf-8")
         options = ["--config-file", "uv.toml", "--no-python-downloads", "--color", "never"]
         self.has_begun.set()
-        status, printed = self._processes.capture(
-            [self._program, *options, *map(str, arguments)],
-            variables={**self._variables, "UV_NO_WRAP": "1", **(variables or {})},
-            folder=folder,
-            timeout=_TIMEOUT,
-        )
-        output = printed.decode(errors="replace")
+        variables = {"UV_NO_WRAP": "1", **(variables or {})}
+        status, output = self.run([self._program, *options, *arguments], folder, variables)
         if log is not None:
             log += _LOG_LINE.findall(output)
             output = _LOG_LINE.sub("", output)
-        output = without_credentials(output)
-        for password in self._passwords:
-            output = output.replace(password, "***")
-        if status is None:
-            raise Trouble(f"uv did not finish within {_TIMEOUT} s", output)
         if status:
             raise _diagnose(output)
         return output
+
+    def sync(self, interpreter: Path, lock: Path) -> None:
+        """Install copies, through which nothing can edit uv's cache."""
+        self("pip", "sync", "--quiet", "--link-mode", "copy", "--python", interpreter, lock)
+
+    def run(
+        self, command: Sequence[str | Path], folder: Path, variables: Mapping[str, str]
+    ) -> tuple[int, str]:
+        """Run uv, or a step of a build as uv would: its status, and its output without secrets."""
+        status, printed = self._processes.capture(
+            list(map(str, command)),
+            variables={**self._variables, **variables},
+            folder=folder,
+            timeout=_TIMEOUT,
+        )
+        output = without_credentials(printed.decode(errors="replace"))
+        for password in self._passwords:
+            output = output.replace(password, "***")
+        if status is None:
+            raise Trouble(f"{Path(command[0]).stem} did not finish within {_TIMEOUT} s", output)
+        return status, output

@@ -24,6 +24,10 @@ def write_wheel(target, name, version, files, metadata=(), tag="py3-none-any"):
         wheel.writestr(zipfile.ZipInfo(f"{info}/RECORD"), "\n".join(record) + "\n")
 
 
+def get_requires_for_build_wheel(config_settings=None):
+    return json.loads(Path("recipe.json").read_text()).get("asks_for", [])
+
+
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     recipe = json.loads(Path("recipe.json").read_text())
     exec(recipe.get("before", ""))

@@ -34,12 +34,12 @@ def wheel(name, version, files, lines=(), tag="py3-none-any"):
     return f"{name.replace('-', '_')}-{version}-{tag}.whl", content.getvalue()
 
 
-def source_tree(name, version, lines=(), **recipe):
+def source_tree(name, version, lines=(), built_with=(), **recipe):
     recipe = {"name": name, "version": version, "ship": [f"{name}/**/*"], **recipe}
     return {
         "backend.py": Path(backend.__file__).read_text(),
         "recipe.json": json.dumps({**recipe, "metadata": list(lines)}),
-        "pyproject.toml": BUILD_SYSTEM,
+        "pyproject.toml": BUILD_SYSTEM.replace("[]", json.dumps(list(built_with))),
     }
 
 
