@@ -2,8 +2,10 @@
 
 import datetime as dt
 import socket
+import subprocess
 
 import pytest
+import uv
 from support import packages
 from support.library import GOOD, QUICKLY, Library
 
@@ -196,3 +198,17 @@ def test_an_sdist_is_fetched_with_the_login_of_its_index(app, index, monkeypatch
     result = app.run("fresh", *QUICKLY)
 
     assert (result.code, result.versions()) == (0, ["2.0"])
+
+
+def test_or_with_a_login_that_only_uv_knows(app, index, monkeypatch, tmp_path):
+    publish(index, source(built_with=["tool"]))
+    app.lock("dep==2.0")
+    index.login = "someone:a-long-password"
+    monkeypatch.setenv("UV_CREDENTIALS_DIR", str(tmp_path / "logins"))
+    login = ["--username", "someone", "--password", "a-long-password"]
+    subprocess.run([uv.find_uv_bin(), "auth", "login", index.url, *login], check=True)
+
+    before = app.run("pinned", *QUICKLY)
+    index.add("tool", "2.0", BREAKS)
+
+    assert (before.code, app.run("pinned", *QUICKLY).code) == (0, 1)

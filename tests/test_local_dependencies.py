@@ -57,7 +57,8 @@ def test_a_folder_that_no_extra_in_use_needs_does_not_have_to_build(app):
     app.declare("dep", extras={"more": [f"unused @ {unused.folder.as_uri()} "]})
 
     assert app.run("fresh", *QUICKLY).code == 0
-    assert app.run("fresh", "--extra", "more", *QUICKLY).code == 1
+    app.configure('extras = ["more"]')
+    assert app.run("fresh", *QUICKLY).code == 1
 
 
 def as_wheel(code):

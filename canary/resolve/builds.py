@@ -84,7 +84,7 @@ def _source(entry: dict[str, Any], base: Path) -> Source | None:
         return None
     url: str = source.get("url") or (base / source["path"]).resolve().as_uri()
     is_wheel = "archive" in entry and urlsplit(url).path.endswith(".whl")
-    return None if is_wheel else {**source, "url": url}
+    return None if is_wheel else {**source, "url": url, "package": entry["name"]}
 
 
 def _is_sound(file: Path) -> bool:

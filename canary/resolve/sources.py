@@ -1,8 +1,10 @@
 """Fetching the source that a pylock.toml names: an sdist, an archive or a commit."""
 
+import contextlib
 import hashlib
 import json
 import shutil
+import sys
 import tarfile
 import zipfile
 import zlib
@@ -11,7 +13,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-from canary.errors import Trouble
+import tomli_w
+
+from canary.errors import Trouble, Uninstallable
 from canary.once import Once
 from canary.resolve.uv import Uv
 from canary.words import without_credentials
@@ -19,8 +23,13 @@ from canary.words import without_credentials
 if TYPE_CHECKING:
     from canary.resolve.releases import Releases
 
-# One of the tables `sdist`, `archive` and `vcs`, with a `url`.
+# One of the tables `sdist`, `archive` and `vcs`, with a `url` and the name of its `package`.
 Source = dict[str, Any]
+
+
+def _tree_digest(path: Path) -> str:
+    files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    return repr([(file.relative_to(path).as_posix(), _digest(file)) for file in files])
 
 
 def _digest(path: Path, algorithm: str = "sha256") -> str:
@@ -36,7 +45,8 @@ class Sources:
 
     def identity(self, source: Source) -> str:
         """Equal only for equal content. Nothing is fetched where a hash or a commit is known."""
-        content = source.get("commit-id") or source.get("hashes") or _digest(self._fetch(source))
+        stated = source.get("commit-id") or source.get("hashes")
+        content = stated or _tree_digest(self._fetch(source))
         return json.dumps([content, source.get("subdirectory")])
 
     def unpacked(self, source: Source) -> Path:
@@ -63,8 +73,13 @@ class Sources:
 
         name = unquote(urlsplit(source["url"]).path.rpartition("/")[2])
         target = self._uv.new_folder() / "archive"
-        with target.open("wb") as file:
-            file.writelines(self._releases().download(File(name, url=self._located(source["url"]))))
+        try:
+            with target.open("wb") as file:
+                file.writelines(self._releases().download(File(name, url=source["url"])))
+        except Trouble:
+            if unpacked := self._through_uv(source):
+                return unpacked
+            raise
         for algorithm, stated in source.get("hashes", {}).items():
             # blake2b stands for digests of several sizes.
             is_checkable = algorithm in ("md5", "sha256", "sha384", "sha512")
@@ -72,13 +87,24 @@ class Sources:
                 raise Trouble(f"{name} does not have the hash that is stated for it")
         return target
 
-    def _located(self, url: str) -> str:
-        """With the login that the address of an index on the same host holds."""
-        indexes, address = self._uv.indexes, urlsplit(url)
-        for index in map(urlsplit, (*(e["url"] for e in indexes.entries), *indexes.find_links)):
-            if (index.scheme, index.netloc.rpartition("@")[2]) == address[:2] and index.username:
-                return address._replace(netloc=index.netloc).geturl()
-        return url
+    def _through_uv(self, source: Source) -> Path | None:
+        """For the logins, proxies and certificates that only uv knows.
+
+        It has no command to download. It unpacks into its cache, and then is kept from building.
+        """
+        folder, name = self._uv.new_folder(), source["package"]
+        archive = {"url": source["url"], "hashes": source.get("hashes", {})}
+        packages = [{"name": name, "archive": archive}]
+        lock = {"lock-version": "1.0", "created-by": "canary", "packages": packages}
+        (folder / "pylock.toml").write_text(tomli_w.dumps(lock), encoding="utf-8")
+        with contextlib.suppress(Uninstallable):
+            self._uv(
+                *("pip", "sync", "--cache-dir", folder / "cache", "--target", folder / "unused"),
+                *("--python", sys.executable, folder / "pylock.toml"),
+                settings={"extra-build-dependencies": {name: [f"{name}<1", f"{name}>1"]}},
+            )
+        trees = folder.glob("cache/sdists-*/**/src")
+        return min(trees, key=lambda tree: len(tree.parts), default=None)
 
     def _clone(self, source: Source) -> Path:
         folder, commit = self._uv.new_folder(), source["commit-id"]
