@@ -51,17 +51,20 @@ def test_shards_run_what_was_planned_and_only_all_of_them_are_green(
 
 
 def test_a_shard_of_left_out_cells_spoils_nothing_and_other_code_is_refused(app, index, tmp_path):
-    index.add("dep", "0.9", GOOD, requires=["absent"])
-    app.declare("dep")
+    index.add("dep", "1.1", GOOD, requires=["absent"])
+    index.add("dep", "1.2", GOOD)
     app.commit()
-    app.run("matrix", "--shards", 2, *QUICKLY, verb="plan")
+    app.run("matrix", "--shards", 3, *QUICKLY, verb="plan")
     plan, reports = app.report.rename(tmp_path / "plan.json"), []
-    for number in (1, 2):
+    for number in (1, 2, 3):
         assert app.run("--plan", plan, "--shard", number).code == 0
         reports.append(app.report.rename(tmp_path / f"shard-{number}.json"))
     app.write({"app/__init__.py": GOOD})
 
+    assert json.loads(reports[1].read_text())["cells"] == []
     assert merge(*reports)[0] == 0
+    code, alone = merge(reports[1])
+    assert (code, [f["code"] for f in alone["findings"]]) == (3, ["nothing-left", "missing-shard"])
     assert "Plan again" in app.run("--plan", plan, "--shard", 1).output
     assert main(["report", str(tmp_path / "none"), "--json", str(tmp_path / "merged")]) == 2
     assert not (tmp_path / "merged").exists()

@@ -48,13 +48,12 @@ def test_a_report_keeps_its_status_and_every_value(report, tmp_path, path):
 
 
 def test_shards_still_merge_and_a_plan_still_runs(app, index, report):
-    index.add("dep", "0.9", GOOD, requires=["absent"])
-    app.declare("dep")
-    plan, first = STORED / "shards/plan.json", STORED / "shards/1.json"
+    index.add("dep", "1.2", GOOD)
+    plan, *others = (STORED / "shards" / f"{name}.json" for name in ("plan", 1, 2))
 
-    assert (report(STORED / "shards"), report(plan, first)) == (0, 3)
-    assert app.run("--plan", plan, "--shard", 2).versions() == ["1.0"]
-    assert report(plan, first, app.report) == 0
+    assert (report(STORED / "shards"), report(plan, *others)) == (0, 3)
+    assert app.run("--plan", plan, "--shard", 3).versions() == ["1.2"]
+    assert report(plan, *others, app.report) == 0
 
 
 def test_last_green_pins_are_still_the_control(app, index, cache):
