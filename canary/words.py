@@ -2,6 +2,14 @@
 
 import re
 
+_CREDENTIALS = (
+    re.compile(r"(?P<lead>://)(?!git@)(?P<secret>[^/\s]+)(?=@)"),
+    re.compile(
+        r"(?i)(?P<lead>[?&][\w-]{0,40}(token|key|secret|password|pwd|auth|sig|signature|credential)=)"
+        r"(?P<secret>[^&#\s\"'`<>()\\]*[^&#\s\"'`<>()\\:;,.])"
+    ),
+)
+
 
 def visible(text: str) -> str:
     """One line, with whatever has no glyph spelled as an escape."""
@@ -16,8 +24,15 @@ def inert(text: str) -> str:
     return re.sub(r"^(\s*):(?=:)", r"\1\\:", visible(text)).replace("##[", "##\\[")
 
 
+def credentials_in(text: str) -> list[str]:
+    """The logins and tokens in the addresses of a text."""
+    return [found["secret"] for pattern in _CREDENTIALS for found in pattern.finditer(text)]
+
+
 def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)(?!git@)[^/\s]+@", "***@", text)
+    for pattern in _CREDENTIALS:
+        text = pattern.sub(r"\g<lead>***", text)
+    return text
 
 
 def shortened(text: str, most: int = 160) -> str:

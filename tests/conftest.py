@@ -32,9 +32,10 @@ def index(tmp_path, cache, monkeypatch):
     index = Index()
     index.add_installed("pytest")
     index.add("dep", "1.0", GOOD)
-    for name in [name for name in os.environ if name.startswith(("UV_", "GITHUB_"))]:
+    for name in [name for name in os.environ if name.startswith(("UV_", "PIP_", "GITHUB_"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("UV_DEFAULT_INDEX", index.url)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("UV_HTTP_RETRIES", "0")
     monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path.parent / "uv-cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))

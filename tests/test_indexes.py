@@ -1,6 +1,7 @@
 """Indexes of every kind work, and their trouble is never an upstream's fault."""
 
 import pytest
+from support import packages
 from support.library import GOOD, QUICKLY, stored_text
 
 PASSWORD = "s3cret-password"
@@ -75,3 +76,45 @@ def test_the_first_index_that_has_a_package_supplies_its_releases(app, index, tm
     result = app.run("latest", "matrix", "--upstream", "dep", *QUICKLY)
 
     assert (result.code, result.versions()) == (0, ["1.0", "1.0"])
+
+
+LOGIN_PAGE = ("text/html", b'<html><form>Sign in</form><a href="/help">Help</a></html>')
+
+
+@pytest.mark.parametrize("page", [LOGIN_PAGE, ("text/html", b""), ("text/plain", b"")])
+def test_a_page_that_is_no_listing_is_inconclusive(app, index, page):
+    index.faults["/simple/dep"] = page
+
+    result = app.run("fresh", "latest", *QUICKLY)
+
+    assert (result.code, result.verdicts) == (3, ["infrastructure"] * 2)
+
+
+def test_a_login_page_for_an_indirect_dependency_does_not_lead_to_an_older_release(app, index):
+    index.add("dep", "2.0", GOOD, requires=["inner"])
+    index.faults["/simple/inner"] = LOGIN_PAGE
+
+    assert app.run("fresh", *QUICKLY).code == 3
+
+
+def test_a_package_whose_releases_are_all_deleted_is_red(app, index):
+    index.listings["dep"].clear()
+
+    assert app.run("fresh", *QUICKLY).code == 1
+
+
+@pytest.mark.parametrize(
+    ("filename", "content"),
+    [
+        ("dep-2.0-py3-none-any.whl", LOGIN_PAGE[1]),
+        ("dep-2.0-py3-none-any.whl", b""),
+        ("dep-2.0-py3-none-any.whl", packages.wheel("other", "2.0", {})[1]),
+        ("dep-2.0.tar.gz", LOGIN_PAGE[1]),
+    ],
+    ids=["page", "empty", "another-wheel", "sdist"],
+)
+def test_a_newest_file_that_cannot_be_read_is_inconclusive(app, index, filename, content):
+    index.add_file("dep", filename, content)
+
+    for lane in ("fresh", "latest", "matrix"):
+        assert app.run(lane, *QUICKLY).code == 3, lane

@@ -1,6 +1,8 @@
 """A cell gets no key and no network. The live lane gets both, and shows neither key."""
 
 import base64
+import datetime as dt
+import hashlib
 import json
 import socket
 import sys
@@ -9,9 +11,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import packages
 from support.library import BROKEN, GOOD, QUICKLY, stored_text
 
-from canary.cell.masking import Mask
+from canary.cell.masking import Mask, secrets_in
 
 KEY = "sk-4f9QzT7w/Lm2+Xc8vB1nR5yH3jK6dS0aP"
 # To the guard this is a host's name. To the system it is 127.0.0.1, where the test listens, so
@@ -169,9 +172,14 @@ def test_live_without_any_secret_is_inconclusive(live, monkeypatch):
     assert "API_KEY, OTHER_KEY" in result.output
 
 
+def days_ago(days):
+    return str(dt.datetime.now(dt.UTC).date() - dt.timedelta(days))
+
+
 def test_keys_meet_only_locked_green_or_week_old_code(live, index):
     index.add("helper", "1.0")
-    index.add("helper", "2.0", date="2999-01-01")
+    index.add("helper", "1.5", date=days_ago(8))
+    index.add("helper", "2.0", date=days_ago(6))
     (live.folder / "requirements.lock").unlink()
     assert live.run("live", *QUICKLY).code == 3
     live.run("fresh", *QUICKLY)
@@ -179,7 +187,128 @@ def test_keys_meet_only_locked_green_or_week_old_code(live, index):
 
     result = live.run("live", "--with", "helper", *QUICKLY)
 
-    assert result.cell["packages"] == {"app": "1.0", "dep": "1.0", "helper": "1.0"}
+    assert result.cell["packages"] == {"app": "1.0", "dep": "1.0", "helper": "1.5"}
+
+
+def test_a_new_release_gets_no_key_for_having_passed(live, index):
+    (live.folder / "requirements.lock").unlink()
+    index.add("dep", "2.0", GOOD, date=days_ago(1))
+
+    fresh, result = live.run("fresh", *QUICKLY), live.run("live", *QUICKLY)
+
+    assert (fresh.versions(), result.code, result.versions()) == (["2.0"], 0, ["1.0"])
+
+
+def add_rebuilt_wheel(index, date):
+    """Installers prefer it to the first wheel of dep 1.0, for its build number."""
+    _, content = packages.wheel("dep", "1.0", {"dep/__init__.py": BROKEN})
+    index.add_file("dep", "dep-1.0-1-py3-none-any.whl", content, date=date)
+
+
+PACKAGE = '[[package]]\nname = "dep"\nversion = "1.0"\n'
+FILES = '[{{ file = "dep-1.0-py3-none-any.whl", hash = "sha256:{digest}" }}]'
+WHEELS = 'wheels = [{{ url = "{url}", hashes = {{ sha256 = "{digest}" }} }}]'
+HASHED_LOCKS = [
+    ("requirements.lock", "dep==1.0 \\\n  --hash=sha256:{digest}"),
+    ("requirements.lock", "dep==1.0 --hash sha512:{long}"),
+    ("poetry.lock", f"{PACKAGE}files = {FILES}"),
+    ("poetry.lock", f"{PACKAGE}[metadata.files]\ndep = {FILES}"),
+    ("pdm.lock", f"{PACKAGE}files = {FILES}"),
+    ("pylock.toml", PACKAGE.replace("package", "packages") + WHEELS),
+]
+
+
+@pytest.mark.parametrize(("name", "text"), HASHED_LOCKS)
+def test_only_the_files_that_a_lock_names_are_installed_however_new(live, index, name, text):
+    [file] = index.listings["dep"]
+    file["upload-time"] = f"{days_ago(1)}T00:00:00Z"
+    long = hashlib.sha512(index.files[file["url"]]).hexdigest()
+    url = index.url.removesuffix("/simple") + file["url"]
+    (live.folder / "requirements.lock").unlink()
+    live.write({name: text.format(digest=file["hashes"]["sha256"], long=long, url=url)})
+    add_rebuilt_wheel(index, "2020-01-01")
+
+    result = live.run("pinned", "live", *QUICKLY)
+
+    assert (result.code, result.versions()) == (0, ["1.0", "1.0"])
+
+
+def test_a_release_whose_locked_files_are_gone_is_not_installed(live):
+    live.lock(f"dep==1.0 --hash=sha256:{'0' * 64}")
+
+    result = live.run("pinned", "live", *QUICKLY)
+
+    assert (result.code, "passed" in result.verdicts) == (3, False)
+    assert "dep 1.0 has no file with a hash that the lock names" in result.output
+
+
+def test_without_hashes_each_file_must_be_a_week_old(live, index):
+    add_rebuilt_wheel(index, days_ago(1))
+    index.add("dep", "2.0", GOOD, date=days_ago(1))
+    old = live.run("live", *QUICKLY)
+    live.lock("dep==2.0")
+    new = live.run("live", *QUICKLY)
+    live.lock(f"dep @ {index.url.removesuffix('/simple')}{index.listings['dep'][-1]['url']}")
+    undated = live.run("live", *QUICKLY)
+
+    assert (old.code, new.code, new.cells, undated.code, undated.cells) == (0, 3, [], 3, [])
+
+
+def test_passed_values_and_tokens_in_addresses_are_masked(app, index, cache, monkeypatch):
+    login, query, fixed = "ghp4Zk81Lq0Wm", "Vb7Nn2Qq9Xs4", "Jd83hsP0aQ7Lm2Zx9"
+    monkeypatch.setenv("HF_TOKEN", KEY)
+    monkeypatch.setenv("HUB", f"https://{login}@hub.invalid/models?token={query}")
+    monkeypatch.setenv("MODE", "answer")
+    app.configure(f'env = ["HF_TOKEN", "HUB", "MODE", "OTHER={fixed}"]')
+    app.tests("""
+        import os
+        def test_answer():
+            raise ValueError([os.environ[name] for name in ("HF_TOKEN", "HUB", "OTHER")])
+    """)
+
+    result = app.run("fresh")
+
+    assert "https://***@hub.invalid/models" in result.errors["tests/test_app.py::test_answer"]
+    text = result.output + app.report.read_text() + stored_text(cache)
+    assert [secret for secret in (KEY, login, query, fixed) if secret in text] == []
+
+
+@pytest.mark.parametrize("fault", [None, 403])
+def test_a_token_in_the_address_of_a_requirement_is_masked(app, index, cache, fault):
+    index.add("dep", "2.0", BROKEN)
+    plain = index.listings["dep"].pop()["url"]
+    index.files[path := f"{plain}?token=Vb7Nn2Qq9Xs4"] = index.files[plain]
+    index.faults["?token"] = fault
+    address = index.url.removesuffix("/simple") + path
+
+    result = app.run("latest", "--upstream", f"dep @ {address}", *QUICKLY)
+
+    assert result.code == (3 if fault else 1)
+    records = "".join(path.read_text() for path in cache.rglob("runs/*/*/*.txt"))
+    assert "Vb7Nn2Qq9Xs4" not in result.output + app.report.read_text() + records
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "is_passed", "is_secret"),
+    [
+        ("HF_TOKEN", "hunter", True, True),
+        ("AWS_SECRET_ACCESS_KEY", "/bPxRfiCY7k/K7MDENG", True, True),
+        ("LICENCE", "A1B2-C3D4-E5F6", True, True),
+        ("DB_PASSWORD", "correct horse", False, True),
+        ("MODE", "1", True, False),
+        ("USE_AUTH", "true", True, False),
+        ("STAGE", "production", True, False),
+        ("DJANGO_SETTINGS_MODULE", "tests.settings.local", True, False),
+        ("KEY_FILE", sys.executable, True, False),
+        ("DATA", "/nowhere/fixtures", True, False),
+        ("SERVER", "postgres://app@localhost:5432/tests", True, False),
+        ("TOKENIZERS_PARALLELISM", "disabled", False, False),
+        ("API_KEY", "test_api_key", False, False),
+        ("MODEL", "model-4o-mini-2024-07-18", False, False),
+    ],
+)
+def test_harmless_values_are_not_masked(name, value, is_passed, is_secret):
+    assert secrets_in({name: value}, [name] * is_passed) == [value] * is_secret
 
 
 def test_a_proxy_does_not_reach_a_keyless_cell(app, monkeypatch):

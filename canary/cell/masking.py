@@ -2,17 +2,62 @@
 
 import base64
 import json
+import os
 import re
-from collections.abc import Collection, Iterable, Mapping
-from urllib.parse import quote
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from canary.words import credentials_in
 
 # pytest cuts the middle out of a long value, so a piece of a secret counts as the secret.
 _PIECE = 8
+_SECRET_NAME = re.compile(r"(?i)(token|key|secret|pass(word|wd|phrase)?|credentials?|auth)(_|$)")
+_DUMMY = re.compile(r"(?i)test|dummy|fake|mock|example|placeholder|unused|not.(a|real|set|needed)")
+# Holds a long run in which letters and digits mix, as no word or version does.
+_RANDOM = re.compile(r"[\w+=.-]*?(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}[\w+/=.-]*")
 
 
 def secrets_in(variables: Mapping[str, str], passed: Collection[str]) -> list[str]:
-    """The passwords in addresses such as a proxy's. `passed` names what came from the caller."""
-    return re.findall(r"://[^/\s:@]*:([^/\s]+)@", " ".join(variables.values()))
+    """What to hide of a cell's variables. `passed` names those that came from the caller."""
+    return [s for name, value in variables.items() for s in _secrets(name, value, name in passed)]
+
+
+def _secrets(name: str, value: str, is_passed: bool) -> Iterator[str]:
+    if re.match(r"[\w+]+://", value):
+        # All of it would hide "https://" and the host wherever they appear.
+        parts = re.split(r"[/?&=#]", value)[3:] if is_passed else ()
+        yield from filter(_RANDOM.fullmatch, parts)
+    elif not _is_plain(value) and _is_secret(name, value, is_passed):
+        yield value
+    for login in credentials_in(value):
+        user, colon, password = login.partition(":")
+        found = [password] if password else [user] if colon or len(user) >= _PIECE else []
+        for secret in (*found, *filter(_RANDOM.fullmatch, [user])):
+            yield from {secret, unquote(secret)}
+
+
+def _is_plain(value: str) -> bool:
+    """A switch, a small number or a path."""
+    first = Path(value.split(os.pathsep)[0] if os.name != "nt" else value)
+    is_path = len(first.parts) > 1 and os.access(
+        Path(*first.parts[: 1 + first.is_absolute()]), os.F_OK
+    )
+    return (
+        is_path or re.fullmatch(r"(?i).{0,3}|[\d.]{,5}|true|false|none|[.~]+/.*", value) is not None
+    )
+
+
+def _is_secret(name: str, value: str, is_passed: bool) -> bool:
+    is_words = re.fullmatch(r"[A-Za-z_. -]+", value) is not None
+    if _SECRET_NAME.search(name):
+        is_dummy = is_words and (len(value) < _PIECE or _DUMMY.search(value))
+        return is_passed or not is_dummy
+    if not is_passed:
+        return _RANDOM.fullmatch(value) is not None
+    # Such as "production" or "tests.settings", which test ids and errors are full of.
+    is_ordinary = is_words and (len(value) < 2 * _PIECE or "." in value)
+    return len(value) >= _PIECE and not is_ordinary and not re.fullmatch(r"(/[a-z_.-]+)+/?", value)
 
 
 def _spellings(secret: str) -> set[str]:

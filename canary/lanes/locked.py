@@ -18,10 +18,11 @@ from canary.project.requirements import UNNAMED, local_folder
 from canary.project.tasks import TEST_NAMES
 from canary.project.text import read_pyproject, strings_at, table_at
 from canary.resolve import locks
-from canary.resolve.resolver import Request, exactly, name_of
+from canary.resolve.resolver import Request, name_of
+from canary.resolve.vetting import Trust
 from canary.words import listed
 
-# How old a release must be before it meets a key, if the lock does not name it.
+# How old a file must be before it meets a key, if no hash in the lock names it.
 COOLDOWN = dt.timedelta(days=7)
 
 
@@ -79,8 +80,10 @@ def lock_request(engine: Engine, setup: Setup, *, with_overrides: bool = True) -
             source = Requirement(f"{UNNAMED if name == locked.url else name} @ {locked.url}")
             constraints.append(str(engine.subjects.built(source, python, subject)))
     overrides = strings_at(read_pyproject(around.root), "tool", "uv", "override-dependencies")
+    hashes = tuple((name, p.version, p.hashes) for name, p in packages.items() if p.hashes)
     return Request(
         constraints=tuple(constraints),
+        trust=Trust(hashes) if hashes else None,
         overrides=tuple(overrides) if with_overrides else (),
         # The lock's versions stand whatever the date.
         as_of=setup.settings.as_of,
@@ -118,7 +121,8 @@ def _trusted_request(engine: Engine, setup: Setup) -> Request:
             raise NotApplicable(
                 f"keys only meet a lock or the last green pins of `canary run fresh`, and {error}"
             ) from None
-    return Request(constraints=exactly(green.pins.items()))
+    # A pin that is too new gives way: passing the tests does not make a release trustworthy.
+    return Request(prefer=tuple(green.pins.items()), as_of=setup.settings.as_of)
 
 
 def live(engine: Engine, setup: Setup) -> Plan:
@@ -131,21 +135,21 @@ def live(engine: Engine, setup: Setup) -> Plan:
         )
     plan = Plan(notes=[f"the secret {name} is not set" for name in missing])
     request = _trusted_request(engine, setup)
-    if unlocked := _unlocked(engine, setup, request):
-        cutoff = dt.datetime.now(dt.UTC) - COOLDOWN
-        request = replace(
-            request,
-            as_of=min(cutoff, request.as_of or cutoff),
-            undated=tuple(map(name_of, request.constraints)),
-        )
-        try:
-            engine.resolve(setup, request)
-        except Obstacle as error:
-            raise NotApplicable(
-                f"the pins lack {listed(unlocked)}, and the index shows no releases that are "
-                f"{COOLDOWN.days} days old. Add them to the lock.",
-                error.details,
-            ) from None
-        plan.notes.append(f"not pinned, so as of {COOLDOWN.days} days ago: {listed(unlocked)}")
+    hashes = request.trust.hashes if request.trust else ()
+    cutoff = engine.started - COOLDOWN
+    if not request.as_of or request.as_of > cutoff:
+        request = replace(request, as_of=cutoff, undated=tuple(name for name, _, _ in hashes))
+    request = replace(request, trust=Trust(hashes, cutoff))
+    try:
+        # Never resolved without the date: that alone could run the build script of a new release.
+        unlocked = _unlocked(engine, setup, request)
+    except Obstacle as error:
+        raise NotApplicable(
+            f"keys only meet files that are {COOLDOWN.days} days old, or that the lock names by "
+            f"hash or commit. Lock with hashes, or wait: {error}",
+            error.details,
+        ) from None
+    if unlocked:
+        plan.notes.append(f"not locked, so at least {COOLDOWN.days} days old: {listed(unlocked)}")
     plan.choices.append(Choice("live", setup, request))
     return plan

@@ -64,13 +64,27 @@ def _origin(entry: dict[str, Any], folder: Path) -> str:
     return f" @ {entry['url']}" if "url" in entry else str(specifier(entry.get("version", "*")))
 
 
-def _requirement(name: str, entry: dict[str, Any], folder: Path) -> Requirement:
+def _marker(entry: dict[str, Any]) -> str:
     conditions = (
         entry.get("markers"),
         _python_marker(entry.get("python", "*")),
         "platform" in entry and f'sys_platform == "{entry["platform"]}"',
     )
-    marker = " and ".join(f"({condition})" for condition in conditions if condition)
+    return " and ".join(f"({condition})" for condition in conditions if condition)
+
+
+def sources(table: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """The name, source and marker of each dependency in [tool.poetry] that has a source."""
+    groups = (group.get("dependencies", {}) for group in table.get("group", {}).values())
+    for dependencies in (table.get("dependencies", {}), table.get("dev-dependencies", {}), *groups):
+        for name, value in dependencies.items():
+            for entry in value if isinstance(value, list) else [value]:
+                if isinstance(entry, dict) and "source" in entry:
+                    yield name, entry["source"], _marker(entry)
+
+
+def _requirement(name: str, entry: dict[str, Any], folder: Path) -> Requirement:
+    marker = _marker(entry)
     line = f"{name}[{','.join(entry.get('extras', ()))}]{_origin(entry, folder)}"
     return Requirement(f"{line} ; {marker}" if marker else line)
 

@@ -22,36 +22,52 @@ _PATH = re.compile(
 )
 
 
-def read_requirements(
-    path: Path, project: Path, _including: tuple[Path, ...] = ()
-) -> Iterator[Requirement]:
+def logical_lines(
+    lines: Iterable[str], path: Path, including: tuple[Path, ...] = ()
+) -> Iterator[tuple[str, Path]]:
+    """Whole lines without comments, also of the files that they include, each with its file."""
+    text = re.sub(r"(?m)(^|[^\S\n])#.*$", "", "\n".join(lines))
+    for line in map(str.strip, re.sub(r"\\[^\S\n]*(\n|$)", " ", text).splitlines()):
+        if not (include := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line)):
+            yield line, path
+            continue
+        name = include[1].strip("\"'")
+        inner = path.parent / name
+        inner = inner if inner.exists() else find(path.parent, name) or inner
+        if inner.resolve() in including:
+            raise UsageError(f"{inner} includes itself. Remove the -r line that leads back to it.")
+        inside = (*including, inner.resolve())
+        yield from logical_lines(read_text(inner).splitlines(), inner, inside)
+
+
+def read_requirements(path: Path, project: Path) -> Iterator[Requirement]:
     """The requirements in a file and in those that it includes."""
-    if path.resolve() in _including:
-        raise UsageError(f"{path} includes itself. Remove the -r line that leads back to it.")
-    lines = read_text(path).splitlines()
-    return parse_requirements(lines, path, project, (*_including, path.resolve()))
+    return (requirement for requirement, _ in read_hashed(path, project))
 
 
-def parse_requirements(
-    lines: Iterable[str], path: Path, project: Path, _including: tuple[Path, ...] = ()
-) -> Iterator[Requirement]:
+def read_hashed(path: Path, project: Path) -> Iterator[tuple[Requirement, list[str]]]:
+    """As `read_requirements`, each with the values of its --hash options."""
+    return _parse(logical_lines(read_text(path).splitlines(), path, (path.resolve(),)), project)
+
+
+def parse_requirements(lines: Iterable[str], path: Path, project: Path) -> Iterator[Requirement]:
     """The requirements in `lines` of the file `path`.
 
     Options are passed over. A path starts at `project`, and gets the name UNNAMED.
     """
-    text = re.sub(r"(?m)(^|[^\S\n])#.*$", "", "\n".join(lines))
-    for line in map(str.strip, re.sub(r"\\[^\S\n]*(\n|$)", " ", text).splitlines()):
-        if include := re.fullmatch(r"(?:-r|--requirement)[\s=]*(.+)", line):
-            name = include[1].strip("\"'")
-            inner = path.parent / name
-            inner = inner if inner.exists() else find(path.parent, name) or inner
-            yield from read_requirements(inner, project, _including)
-            continue
+    return (requirement for requirement, _ in _parse(logical_lines(lines, path), project))
+
+
+def _parse(
+    lines: Iterable[tuple[str, Path]], project: Path
+) -> Iterator[tuple[Requirement, list[str]]]:
+    for line, path in lines:
+        hashes = re.findall(r"\s--hash[\s=]+(\S+)", line)
         line = re.sub(r"^(-e|--editable)[\s=]*|\s--\S.*", "", line)
         if not line or line.startswith("-"):
             continue
         try:
-            yield Requirement(_standard(line, project))
+            yield Requirement(_standard(line, project)), hashes
         except InvalidRequirement:
             raise UsageError(
                 f"{path}: {without_credentials(line)!r} is not a requirement. "

@@ -40,13 +40,17 @@ class _Draft:
 
 
 class Freshness:
-    def __init__(self) -> None:
+    def __init__(self, *, is_routed: bool) -> None:
+        self._is_routed = is_routed
         self._changed = threading.Condition()
         self._fetched: frozenset[str] = frozenset()
         self._under_way: set[str] = set()
 
     def resolve(self, solve: Call, look_up: Callable[[Mapping[str, str]], Call]) -> None:
         """The last call of `solve` counts. `look_up` asks about versions, and resolves nothing."""
+        if self._is_routed:
+            self._always_online(solve)
+            return
         with self._changed:
             # Pages that are on their way are most likely needed here too.
             self._changed.wait_for(lambda: not self._under_way)
@@ -60,6 +64,19 @@ class Freshness:
             draft = self._offline(solve)
         if not draft.stands:
             self._online(solve, draft.stale)
+
+    def _always_online(self, solve: Call) -> None:
+        """Offline, uv would pass over the router, and take a bound name from the next index."""
+        fetched, log = self._fetched, list[str]()
+        if fetched:
+            with contextlib.suppress(Conflict):
+                solve([], log)
+                if _pages(log) <= fetched:
+                    return
+        stale, log = _pages(log) - fetched, []
+        solve([f"--refresh-package={name}" for name in stale] if fetched else ["--refresh"], log)
+        with self._changed:
+            self._fetched |= stale if fetched else _pages(log)
 
     def _wait_or_claim(self, stale: frozenset[str]) -> bool:
         """Whether another resolution has asked for some of these pages meanwhile."""

@@ -8,26 +8,31 @@ from typing import Any
 
 from packaging.markers import Marker
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from canary.errors import NotApplicable, Obstacle, UsageError
 from canary.project import poetry, workspace
-from canary.project.requirements import UNNAMED, exact_version, expanded, read_requirements
-from canary.project.text import read_pyproject, read_text, read_toml, table_at
-from canary.resolve.indexes import place
+from canary.project.requirements import UNNAMED, exact_version, read_hashed
+from canary.project.text import read_pyproject, read_toml, table_at
+from canary.resolve import origins
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import direct_url
 from canary.resolve.uv import Uv
+from canary.resolve.vetting import files_of
 from canary.words import without_credentials
 
 Entry = dict[str, Any]
+# pip too refuses the weaker algorithms.
+_HASH = re.compile(r"sha(256|384|512):\w+")
 
 
 @dataclass(frozen=True)
 class Locked:
     version: str | None = None
     url: str | None = None
+    # Of the files that may be installed, as ALGORITHM:DIGEST.
+    hashes: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ def read(path: Path, project: Path, python: Python, wanted: Wanted, uv: Uv) -> L
             exported = _export(path, project, wanted, uv)
             return _from_pylock(read_toml(exported), path, exported.parent, python, extras, uv)
         if kind in ("poetry.lock", "pdm.lock"):
-            document = _translated(path, python, wanted.declared, uv)
+            document = _translated(path, python, wanted.declared)
             return _from_pylock(document, path, path.parent, python, extras, uv)
         if path.suffix.lower() == ".toml":
             return _from_pylock(read_toml(path), path, path.parent, python, extras, uv)
@@ -61,28 +66,47 @@ def read(path: Path, project: Path, python: Python, wanted: Wanted, uv: Uv) -> L
     return Lock(None, _from_requirements(path, project, python, uv))
 
 
-def _check_index(path: Path, address: str, uv: Uv) -> None:
+def _refusal(path: Path, address: str) -> NotApplicable:
     # The same name and version on another index may be a stranger's package.
-    if not uv.indexes.include(address):
-        raise NotApplicable(
-            f"{path.name} is for the index {without_credentials(address)}. Give uv that "
-            "index too, as with UV_DEFAULT_INDEX."
-        )
+    return NotApplicable(
+        f"{path.name} is for the index {without_credentials(address)}. Give uv that "
+        "index too, as with UV_DEFAULT_INDEX, or lock again."
+    )
+
+
+def _check_index(path: Path, name: str, address: str, uv: Uv) -> None:
+    # uv itself calls its lock out of date once its settings lack an index of it.
+    is_stale = path.name.lower() == "uv.lock" and not uv.indexes.is_set(address)
+    if is_stale or not uv.indexes.supplies(canonicalize_name(name), address):
+        raise _refusal(path, address)
+
+
+def _strong(hashes: Iterable[str]) -> frozenset[str]:
+    return frozenset(filter(_HASH.fullmatch, map(str.lower, hashes)))
 
 
 def _from_requirements(path: Path, project: Path, python: Python, uv: Uv) -> dict[str, Locked]:
-    for address in re.findall(r"(?m)^\s*(?:-i|--index-url)[\s=]+(\S+)", read_text(path)):
-        _check_index(path, expanded(address), uv)
+    named = origins.of_requirements(path)
+    for index in named.asked:
+        if index is not origins.PUBLIC and not uv.indexes.is_set(index["url"]):
+            raise _refusal(path, index["url"])
+    for name, index in named.bound:
+        if index is not origins.PUBLIC:
+            _check_index(path, name, index["url"], uv)
     packages: dict[str, Locked] = {}
-    for line in (line for line in read_requirements(path, project) if python.selects(line.marker)):
+    for line, hashes in read_hashed(path, project):
+        if not python.selects(line.marker):
+            continue
         if not (version := exact_version(line)) and not line.url:
             raise UsageError(
                 f"lock: {path} does not pin {str(line)!r}. Write {line.name}==VERSION, or make "
                 "the file with `uv pip compile`."
             )
         name = str(line.url) if line.name == UNNAMED else canonicalize_name(line.name)
-        locked = Locked(version, line.url)
-        if packages.setdefault(name, locked) != locked:
+        hashes += map(":".join, re.findall(r"[#&](sha\d+)=(\w+)", line.url or ""))
+        earlier = packages.get(name, Locked(version, line.url))
+        packages[name] = Locked(version, line.url, earlier.hashes | _strong(hashes))
+        if (earlier.version, earlier.url) != (version, line.url):
             raise UsageError(
                 f"lock: {path} pins {without_credentials(name)} twice. Remove one line."
             )
@@ -121,13 +145,14 @@ def _export(path: Path, project: Path, wanted: Wanted, uv: Uv) -> Path:
     raise UsageError(f"{path} cannot be read ({problem}). Run `uv lock`.")
 
 
-def _translated(path: Path, python: Python, declared: Iterable[Requirement], uv: Uv) -> Entry:
+def _translated(path: Path, python: Python, declared: Iterable[Requirement]) -> Entry:
     """A lock of Poetry or PDM in the standard's terms."""
     document = read_toml(path)
     packages = document.get("package", ())
-    for source in (package.get("source", {}) for package in packages):
-        if source.get("type") == "legacy":
-            _check_index(path, source["url"], uv)
+    # Before Poetry 1.3 the hashes had a table of their own.
+    apart = {canonicalize_name(n): f for n, f in table_at(document, "metadata", "files").items()}
+    for package in packages:
+        package.setdefault("files", apart.get(canonicalize_name(package["name"]), ()))
 
     def fitness(package: Entry) -> tuple[bool, bool, Version]:
         name, version = canonicalize_name(package["name"]), Version(package["version"])
@@ -155,6 +180,9 @@ def _as_pylock(package: Entry) -> Entry:
         everywhere = set(package.get("groups", ())) - set(marker)
         marker = None if everywhere else " or ".join(f"({text})" for text in marker.values())
     entry = {"name": package["name"], "version": package["version"], "marker": marker}
+    hashes = (file["hash"].split(":") for file in package["files"] if "hash" in file)
+    entry["wheels"] = [{"hashes": {algorithm: digest}} for algorithm, digest in hashes]
+    entry["index"] = source["url"] if source.get("type") == "legacy" else None
     kind = source.get("type")
     if kind == "git" or "git" in package:
         commit = source.get("resolved_reference") or package["revision"]
@@ -176,26 +204,14 @@ def _from_pylock(
 ) -> Lock:
     groups = {*document.get("dependency-groups", ()), *document.get("default-groups", ())}
     chosen = {"extras": set(extras), "dependency_groups": groups}
-    # These serve only the packages that `sources` sends to them, so resolving finds nothing there.
-    explicit = {place(entry["url"]) for entry in uv.indexes.entries if entry.get("explicit")}
     packages: dict[str, Locked] = {}
     for entry in document["packages"]:
         marker = Marker(entry["marker"]) if entry.get("marker") else None
         if not any(python.selects(marker, extra, **chosen) for extra in ("", *extras)):
             continue
-        url = direct_url(entry, base)
-        if (index := place(entry.get("index", ""))) in explicit:
-            url = _file_for(python, entry)
-        elif index.startswith("http"):
-            _check_index(path, index, uv)
-        packages[canonicalize_name(entry["name"])] = Locked(entry.get("version"), url)
+        if index := entry.get("index"):
+            _check_index(path, entry["name"], origins.address(index, path.parent), uv)
+        hashes = (":".join(pair) for f in files_of(entry) for pair in f.get("hashes", {}).items())
+        locked = Locked(entry.get("version"), direct_url(entry, base), _strong(hashes))
+        packages[canonicalize_name(entry["name"])] = locked
     return Lock(document.get("requires-python"), packages)
-
-
-def _file_for(python: Python, entry: Entry) -> str | None:
-    for wheel in entry.get("wheels", ()):
-        name = wheel.get("name") or wheel["url"].rpartition("/")[2].replace("%2B", "+")
-        if parse_wheel_filename(name)[3] & python.tags:
-            return str(wheel["url"])
-    url: str | None = entry.get("sdist", {}).get("url")
-    return url

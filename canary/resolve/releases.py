@@ -40,6 +40,7 @@ class File(msgspec.Struct, frozen=True, rename="kebab"):
     upload_time: dt.datetime | None = None
     url: str = ""
     hashes: dict[str, str] = {}
+    core_metadata: bool | dict[str, str] | None = False
 
     @property
     def is_yanked(self) -> bool:
@@ -101,9 +102,17 @@ def _from_html(html: bytes) -> Iterator[File]:
             "filename": link.text.strip().rpartition("/")[2],
             "yanked": "data-yanked" in link.attrs,
             "requires-python": link.attrs.get("data-requires-python"),
+            "core-metadata": link.attrs.get("data-core-metadata", "false") != "false",
             "upload-time": link.attrs.get("data-upload-time"),
         }
         yield msgspec.convert(attributes, File)
+
+
+def _is_listing(html: bytes, files: list[File], name: str) -> bool:
+    """One without files is known by the heading or the version tag that indexes give it."""
+    prefix = f"{canonicalize_name(name)}-"
+    named = (canonicalize_name(file.filename).startswith(prefix) for file in files)
+    return any(named) or re.search(rb"(?i)links for|pypi:repository-version", html) is not None
 
 
 def _located(files: Iterable[File], page: str) -> list[File]:
@@ -159,17 +168,14 @@ class Releases:
             raise Trouble(f"cannot download {file.filename}: {_brief(error)}") from None
 
     def _list(self, name: str) -> dict[Version, list[File]]:
-        entries = self._indexes.in_order()
-        connection = self._indexes.connection
-        first_only = connection.get("index-strategy") != "unsafe-best-match"
-        links = [{"url": link, "format": "flat"} for link in self._indexes.find_links]
+        first_only = self._indexes.connection.get("index-strategy") != "unsafe-best-match"
         by_version: defaultdict[Version, list[File]] = defaultdict(list)
-        for entry in (*links, *(() if connection.get("no-index") else entries)):
-            files = [] if entry.get("explicit") else self._files(entry, name)
+        for entry in self._indexes.route(canonicalize_name(name)):
+            files = self._files(entry, name)
             found = [(version, file) for file in files if (version := _version(file, name))]
             for version, file in found:
                 by_version[version].append(file)
-            if found and first_only and entry not in links:
+            if found and first_only and not entry.get("also"):
                 break
         return by_version
 
@@ -188,7 +194,10 @@ class Releases:
                 return _located(
                     msgspec.json.decode(response.content, type=_Page).files, response.url
                 )
-            return _located(_from_html(response.content), response.url)
+            files = _located(_from_html(response.content), response.url)
+            if index.get("format") != "flat" and not _is_listing(response.content, files, name):
+                raise ValueError("its answer is no list of files, and may be a login page")
+            return files
         except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
             message = f"cannot list the releases of {name} at {url}: {_brief(error)}"
             raise Trouble(without_credentials(message)) from None

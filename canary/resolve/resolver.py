@@ -9,17 +9,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tomli_w
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from canary.errors import Uninstallable
 from canary.once import Once
+from canary.resolve import skipping
 from canary.resolve.freshness import LOGGED, Freshness
 from canary.resolve.pythons import Python
 from canary.resolve.uv import Uv
+from canary.resolve.vetting import Trust, files_of
 from canary.words import without_credentials
+
+if TYPE_CHECKING:
+    from canary.resolve.releases import Releases
 
 Pins = tuple[tuple[str, str], ...]
 
@@ -47,6 +53,8 @@ class Request:
     at_once: bool = False
     # What the tests bring, each with a requirement that stands in for its own on that package.
     uncapped: tuple[tuple[str, str], ...] = ()
+    # Which files of the chosen releases may be installed. By default, all.
+    trust: Trust | None = None
 
 
 @dataclass(frozen=True)
@@ -108,7 +116,7 @@ def direct_url(entry: dict[str, Any], base: Path) -> str | None:
 
 
 def _package(entry: dict[str, Any], base: Path) -> Package:
-    files = [*entry.get("wheels", ()), *(entry[k] for k in ("sdist", "archive") if k in entry)]
+    files = files_of(entry)
     hashes = [file.get("hashes") for file in files]
     content = json.dumps(hashes) if hashes and all(hashes) else None
     url = direct_url(entry, base)
@@ -121,12 +129,22 @@ def _package(entry: dict[str, Any], base: Path) -> Package:
     )
 
 
+def _pylock(packages: list[dict[str, Any]]) -> str:
+    return tomli_w.dumps({"lock-version": "1.0", "created-by": "canary", "packages": packages})
+
+
 class Resolver:
     def __init__(self, uv: Uv, parallel: int) -> None:
         self._uv = uv
         self._slots = threading.Semaphore(parallel)
         self._solved: Once[Resolution] = Once()
-        self._freshness = Freshness()
+        self._freshness = Freshness(is_routed=uv.indexes.has_bindings)
+
+    @cached_property
+    def _releases(self) -> "Releases":
+        from canary.resolve.releases import Releases  # Slow to import, and seldom needed.
+
+        return Releases(self._uv.indexes)
 
     def solve(
         self, python: Python, requirements: tuple[str, ...], request: Request, *, deps: bool = True
@@ -143,9 +161,7 @@ class Resolver:
         source.write_text("\n".join((*requirements, *request.direct)), encoding="utf-8")
         # uv prefers the versions that its output file already holds.
         preferred = [{"name": n, "version": v} for n, v in dict(request.prefer).items()]
-        previous = tomli_w.dumps(
-            {"lock-version": "1.0", "created-by": "canary", "packages": preferred}
-        )
+        previous = _pylock(preferred)
 
         scoped: defaultdict[str, dict[str, str]] = defaultdict(dict)
         lifted = ((name_of(requirements[0]), line) for line in request.lifted)
@@ -165,28 +181,48 @@ class Resolver:
         if request.as_of:
             options.append(f"--exclude-newer={request.as_of.isoformat()}")
             options += [f"--exclude-newer-package={name}=false" for name in request.undated]
-        packages: list[Package] = []
+        entries: list[dict[str, Any]] = []
+        last_log: list[str] = []
 
         def attempt(more: Sequence[str], log: list[str]) -> Mapping[str, str] | None:
             lock.write_text(previous, encoding="utf-8")
-            with self._slots:
-                self._uv(
-                    *("pip", "compile", source, "--output-file", lock, "--python", python.path),
-                    *("--no-sources", *options, *more),
-                    settings={
-                        "override-dependencies": overrides,
-                        "constraint-dependencies": request.constraints,
-                    },
-                    variables={"RUST_LOG": LOGGED},
-                    log=log,
-                )
-            entries = tomllib.loads(lock.read_text(encoding="utf-8")).get("packages", ())
-            packages[:] = (_package(entry, folder) for entry in entries)
-            is_elsewhere = any(p.url and not p.url.startswith("file:") for p in packages)
-            return None if is_elsewhere else {p.name: p.version for p in packages if not p.url}
+            try:
+                with self._slots:
+                    self._uv(
+                        *("pip", "compile", source, "--output-file", lock, "--python", python.path),
+                        *("--no-sources", *options, *more),
+                        settings={
+                            "override-dependencies": overrides,
+                            "constraint-dependencies": request.constraints,
+                        },
+                        variables={"RUST_LOG": f"{LOGGED},{skipping.LOGGED}"},
+                        log=log,
+                    )
+            finally:
+                last_log[:] = log
+            entries[:] = tomllib.loads(lock.read_text(encoding="utf-8")).get("packages", ())
+            urls = {entry["name"]: direct_url(entry, folder) for entry in entries}
+            if any(url and not url.startswith("file:") for url in urls.values()):
+                return None
+            return {e["name"]: e["version"] for e in entries if not urls[e["name"]]}
 
-        self._freshness.resolve(attempt, lambda pins: partial(self._look_up, python, pins))
-        return Resolution(tuple(packages), lock)
+        try:
+            self._freshness.resolve(attempt, lambda pins: partial(self._look_up, python, pins))
+        except Uninstallable as error:
+            skipping.check_failure(error, last_log, lambda name: self._releases.of(name))
+            raise
+        skipping.check(last_log, lambda name: self._releases.of(name), lowest=request.lowest)
+        if request.trust:
+            for entry in entries:
+                request.trust.narrow(entry, partial(self._content, folder))
+            lock.write_text(_pylock(entries), encoding="utf-8")
+        return Resolution(tuple(_package(entry, folder) for entry in entries), lock)
+
+    def _content(self, base: Path, file: dict[str, Any]) -> Iterable[bytes]:
+        from canary.resolve.releases import File
+
+        url = file.get("url") or (base / file["path"]).resolve().as_uri()
+        return self._releases.download(File(without_credentials(url), url=url))
 
     def _look_up(
         self, python: Python, pins: Mapping[str, str], more: Sequence[str], log: list[str]

@@ -19,7 +19,8 @@ class Index:
         self.files = {}
         self.as_html = False
         self.login = None
-        # For the paths that hold a key: a status, nonsense as bytes, "stall" or "trickle".
+        # For the paths that hold a key: a status, nonsense as bytes, a content type with
+        # its content, "stall" or "trickle".
         self.faults = {}
         self.headers = {}
         self.asked = []
@@ -118,6 +119,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
                 self.wfile.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99999\r\n\r\n")
                 while not index._closed.wait(0.02):
                     self.wfile.write(b" " * (fault == "trickle"))
+        elif isinstance(fault, tuple):
+            self._answer(200, *fault)
         elif fault:
             self._answer(200, "application/vnd.pypi.simple.v1+json", fault)
         elif self.path in index.files:
