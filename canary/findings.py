@@ -65,6 +65,7 @@ class Code(StrEnum):
     UNSPECIFIED = "unspecified", Light.INCONCLUSIVE
 
     HELD_BACK = "held-back"
+    NOT_IMPORTED = "not-imported"
     CAP_OVERRULED = "cap-overruled"
     KNOWN_REACHES_USERS = "known-reaches-users"
 

@@ -69,9 +69,13 @@ class Outcome:
     collected: tuple[str, ...] = ()
     tests: dict[str, Status] = field(default_factory=dict)
     failures: tuple[Failure, ...] = ()
-    # Why each test, or file of tests, was skipped or gave up with pytest.xfail().
+    # The whole text of each failure's errors.
+    messages: dict[str, str] = field(default_factory=dict)
+    # Why each test, or file of tests, was skipped or is expected to fail.
     skips: dict[str, str] = field(default_factory=dict)
-    # Why no test ran, where pytest said.
+    # Why subtests were skipped, in tests that went on.
+    skipped_subtests: dict[str, list[str]] = field(default_factory=dict)
+    # Why no test ran, where the runner said.
     refusal: str | None = None
     # Failures that a pytest plugin ran again until they passed.
     flaky: tuple[Failure, ...] = ()
@@ -79,6 +83,12 @@ class Outcome:
     blocked: tuple[str, ...] = ()
     installed: dict[str, str] = field(default_factory=dict)
     imported: tuple[Imported, ...] = ()
+    # Of the subject and its upstreams, those of which something was imported, read or run.
+    reached: tuple[str, ...] = ()
+    # Stamps of what it read outside the cell. None if that is not known.
+    inputs: dict[str, str] | None = None
+    # Packages of the tests that ran beside a version which they exclude, with their requirement.
+    unmet: tuple[tuple[str, str], ...] = ()
     # Signs that the tests met other code than the pins name.
     doubts: tuple[str, ...] = ()
     # Installed packages that exclude this Python.

@@ -1,4 +1,4 @@
-"""What is kept between runs. All of it only saves time, so any of it may be deleted."""
+"""What is kept between runs: the last green pins, and what only saves time."""
 
 import contextlib
 import datetime as dt
@@ -10,11 +10,12 @@ import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from canary import cache
+from canary.cell import inputs
 from canary.errors import UsageError
 from canary.files import write_atomically
 from canary.outcome import Outcome
@@ -24,6 +25,8 @@ T = TypeVar("T")
 FORMAT = 1
 KEPT_RUNS = 20
 _DAY = 24 * 3600
+# A test may also depend on the date, or on something else that nothing reports.
+_RESULTS_HOLD = 7 * _DAY
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,17 @@ class LastGreen:
     # Stands for the subject and the tests that were green with them.
     code: str
     format: int = FORMAT
+
+
+class Key(NamedTuple):
+    """Names a cell's result."""
+
+    # The subject and the tests.
+    code: str
+    # The pins, the interpreter and the settings.
+    surroundings: str
+    # Which of the tests ran, in which order and with how much time.
+    selection: str
 
 
 @dataclass(frozen=True)
@@ -88,29 +102,45 @@ class Store:
         """Where this project's environments wait for its next run."""
         return self._project / "environments" / _short_hash(repr(python))
 
-    def recall(self, key: str, records: Path, *, failed_too: bool) -> Outcome | None:
-        """A stored outcome, with its log copied into `records`."""
-        stored = _load(self.folder / "results" / f"{key}.json", _Result)
+    def _result(self, key: Key, suffix: str) -> Path:
+        return self.folder / "results" / f"{'-'.join(key)}.{suffix}"
+
+    def recall(self, key: Key, records: Path, *, failed_too: bool) -> Outcome | None:
+        """A stored outcome that still holds, with its log copied into `records`."""
+        stored = _load(self._result(key, "json"), _Result)
         if stored is None or not (stored.outcome.passed or failed_too):
             return None
         try:
-            shutil.copyfile(self.folder / "results" / f"{key}.txt", records / "log.txt")
-            for suffix in ("json", "txt"):
-                os.utime(self.folder / "results" / f"{key}.{suffix}")
+            age = time.time() - self._result(key, "json").stat().st_mtime
+            if not -60 < age < _RESULTS_HOLD or not inputs.are_unchanged(stored.outcome.inputs):
+                return None
+            shutil.copyfile(self._result(key, "txt"), records / "log.txt")
         except OSError:
             return None
         return replace(stored.outcome, folder=str(records), cached=True)
 
-    def remember(self, key: str, outcome: Outcome) -> None:
-        path = self.folder / "results" / f"{key}.json"
+    def remember(self, key: Key, outcome: Outcome) -> None:
         with contextlib.suppress(OSError):
-            write_atomically(path.with_suffix(".txt"), Path(outcome.folder, "log.txt").read_bytes())
-            write_atomically(path, msgspec.json.encode(_Result(outcome)))
+            write_atomically(self._result(key, "txt"), Path(outcome.folder, "log.txt").read_bytes())
+            write_atomically(self._result(key, "json"), msgspec.json.encode(_Result(outcome)))
 
-    def forget(self, key: str) -> None:
+    def forget(self, key: Key) -> None:
         for suffix in ("json", "txt"):
             with contextlib.suppress(OSError):
-                (self.folder / "results" / f"{key}.{suffix}").unlink()
+                self._result(key, suffix).unlink()
+
+    def contradict(self, key: Key) -> None:
+        """After a failure where a pass is stored, trust no pass of that code under any pins."""
+        names = (self.folder / "results").glob(f"{key.code}-*-*.json")
+        keys = [Key(*path.stem.split("-", 2)) for path in names]
+
+        def has_passed(other: Key) -> bool:
+            stored = _load(self._result(other, "json"), _Result)
+            return bool(stored and stored.outcome.passed)
+
+        if any(other.surroundings == key.surroundings and has_passed(other) for other in keys):
+            for other in filter(has_passed, keys):
+                self.forget(other)
 
     def last_green(self, owner: str) -> LastGreen | None:
         return _load(self._project / f"green-{_short_hash(owner)}.json", LastGreen)

@@ -38,6 +38,13 @@ def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterat
     for test, status in control.tests.items():
         if status not in _RAN or any(_matches(test, pattern) for pattern in may_skip):
             continue
+        subtests = outcome.skipped_subtests.get(test, [])
+        if len(subtests) > len(control.skipped_subtests.get(test, ())) and test not in failures:
+            yield Failure(test, f"skipped a subtest: {subtests[-1]}", Kind.LOST, in_control=False)
+            continue
+        # Where the control has the mark too, or fails as well, an xfail loses nothing.
+        if outcome.tests.get(test) is Status.XFAILED and status is not Status.PASSED:
+            continue
         if test not in outcome.skips:
             is_renamed = now[function_of(test)] >= before[function_of(test)]
             if test in collected or is_renamed or _covering(failures, test) is not None:
@@ -45,7 +52,7 @@ def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterat
         reason = _covering(outcome.skips, test)
         error = "not collected" if reason is None else f"skipped: {reason}"
         if outcome.refusal:
-            error = f"pytest did not start: {outcome.refusal}"
+            error = outcome.refusal
         yield Failure(test, error.partition("\n")[0], Kind.LOST, in_control=False)
 
 

@@ -81,3 +81,44 @@ def test_an_error_that_only_starts_like_the_known_one_is_red(app, index):
     index.add("dep", "2.1", BROKEN.replace("moved", "moved; so has the data"))
 
     assert app.run("latest", "--no-blame", *QUICKLY).code == 1
+
+
+@pytest.mark.parametrize(
+    "check", ["assert app.answer() == 42", "assert app.answer() == 42, f'off\\n{app.answer()}'"]
+)
+@pytest.mark.parametrize(("later", "code"), [("0.5001", 0), ("731.9", 1)])
+def test_another_wrong_result_is_not_the_known_one(app, index, check, later, code):
+    del index.listings["dep"][1:]
+    index.add("dep", "2.0", "def answer(): return 0.5001")
+    index.add("dep", "2.1", f"def answer(): return {later}")
+    app.tests(f"import app\ndef test_answer(): {check}")
+
+    assert app.run("latest", "--no-blame").code == code
+
+
+def test_a_command_with_a_further_failure_before_the_known_one_is_red(app, index):
+    index.add("dep", "2.1", f"{BROKEN}\nnew = 1")
+    check = "import app, dep\nif hasattr(dep, 'new'): print('check 1 is wrong')\napp.answer()"
+
+    result = app.run("latest", "--no-blame", "--", "python", "-c", check)
+
+    assert result.code == 1
+    assert "which now says: check 1 is wrong" in result.output
+
+
+def test_versions_and_random_values_in_an_error_leave_it_known(app, index):
+    del index.listings["dep"][1:]
+    error = "f'dep {__version__} lost request {__import__(\"time\").time_ns()}'"
+    for version in ("2.0", "2.1"):
+        index.add("dep", version, f"def answer(): raise TypeError({error})")
+
+    assert app.run("latest", *QUICKLY).verdicts == ["known"]
+
+
+def test_it_says_if_users_still_get_the_known_release(app):
+    capped = app.run("latest", *QUICKLY)
+    app.declare("dep>=1")
+    uncapped = app.run("fresh", *QUICKLY)
+
+    assert (capped.codes, uncapped.codes) == ({"passed"}, {"passed", "known-reaches-users"})
+    assert "users still get dep 2.0" in uncapped.output

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import os
 import platform
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,7 @@ from canary.project.snapshot import Snapshot
 from canary.resolve.pythons import Python
 from canary.resolve.resolver import Resolution
 from canary.siblings import Siblings
+from canary.store import Key
 from canary.subject import Subject
 from canary.suite import Suite
 from canary.variables import CERTIFICATES, NETWORK, SYSTEM, inherited
@@ -93,9 +95,13 @@ class Setup:
 
 @functools.cache
 def _tool() -> str:
-    """The version, and the code that observes a cell, which a checkout changes without it."""
-    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    """The version, and the code, which a checkout changes without it."""
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
     return f"{__version__} {hashlib.sha256(code).hexdigest()}"
+
+
+def _digest(*ingredients: object) -> str:
+    return hashlib.sha256(ascii(ingredients).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
@@ -106,23 +112,22 @@ class Cell:
     order: tuple[str, ...] = ()
 
     @functools.cached_property
-    def key(self) -> str:
+    def key(self) -> Key:
         """Equal for two cells only if nothing that could change the outcome differs."""
-        setup, settings = self.setup, self.setup.settings
-        ingredients = (
-            (_tool(), platform.platform(), setup.python, setup.project.digest),
-            (
-                setup.subject.name,
-                setup.subject.digest,
-                setup.subject.extras,
-                setup.watched,
-                setup.live,
-            ),
-            [p for p in self.resolution.packages if p.name != setup.subject.name],
-            (settings.command, settings.pytest_args, settings.allow_hosts, settings.timeout),
-            (sorted(setup.variables.items()), self.order, setup.selection),
+        setup, settings, subject = self.setup, self.setup.settings, self.setup.subject
+        surroundings = (
+            (_tool(), platform.platform(), setup.python, sorted(setup.variables.items())),
+            (subject.extras, setup.watched, setup.live, setup.has_live_lane, settings.allow_hosts),
+            [p for p in self.resolution.packages if p.name != subject.name],
+            (settings.command, settings.pytest_args, setup.suite.paths),
+            # They decide which packages the subject may import.
+            sorted(re.split(r"[^\w.,\[\]-]", line)[0] for line in setup.test_requirements),
         )
-        return hashlib.sha256(ascii(ingredients).encode()).hexdigest()
+        return Key(
+            _digest(subject.name, subject.digest, setup.project.digest),
+            _digest(*surroundings),
+            _digest(self.order, setup.selection, settings.timeout),
+        )
 
     @property
     def is_repeatable(self) -> bool:

@@ -1,14 +1,17 @@
 """What the subject's own files import, read from the wheel without running it."""
 
 import ast
+import functools
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeGuard
+from pathlib import Path
+from typing import NamedTuple
 
 from canary.parsing import parse, statements
 from canary.subject import Subject, import_roots
 
+_CAUGHT = "Import|ModuleNot|Exception"
 TEST_FILE = re.compile(r"(^|/)(tests?/.*|test_[^/]*\.py|[^/]*_test\.py|tests\.py|conftest\.py)$")
 
 
@@ -23,12 +26,54 @@ class Import:
     is_tried: bool
 
 
-def _forgives(node: ast.AST) -> TypeGuard[ast.Try]:
-    return isinstance(node, ast.Try) and any(
-        (not handler.type or re.search("Import|ModuleNot|Exception", ast.unparse(handler.type)))
-        and not any(isinstance(inner, ast.Raise) for inner in ast.walk(handler))
-        for handler in node.handlers
+class Handling(NamedTuple):
+    """What becomes of an ImportError."""
+
+    catches: bool = False
+    # It is caught, and no other error takes its place.
+    forgives: bool = False
+
+
+def _handling(node: ast.AST) -> Handling:
+    if isinstance(node, ast.With):
+        is_suppressed = any(
+            re.search(rf"suppress\(.*({_CAUGHT})", ast.unparse(i)) for i in node.items
+        )
+        return Handling(is_suppressed, is_suppressed)
+    handlers = node.handlers if isinstance(node, ast.Try) else ()
+    kinds = {h: ast.unparse(h.type) if h.type else "Exception" for h in handlers}
+    passing = (h for h in handlers if not any(isinstance(n, ast.Raise) for n in ast.walk(h)))
+    return Handling(
+        any(re.search("Import|ModuleNot", kind) for kind in kinds.values()),
+        any(re.search(_CAUGHT, kinds[handler]) for handler in passing),
     )
+
+
+@functools.lru_cache(maxsize=256)
+def _guarded_lines(source: bytes) -> list[tuple[range, Handling]]:
+    try:
+        nodes = statements(parse(source), nested=True)
+    except SyntaxError:
+        return []
+    guards = (node for node in nodes if isinstance(node, ast.Try | ast.With))
+    return [(range(g.lineno, (g.body[-1].end_lineno or 0) + 1), _handling(g)) for g in guards]
+
+
+def handling(file: str, line: int) -> Handling:
+    """How the statements around a line of an installed file treat an ImportError."""
+    source = Path(file).read_bytes() if Path(file).is_file() else b""
+    around = [found for lines, found in _guarded_lines(source) if line in lines]
+    return Handling(any(h.catches for h in around), any(h.forgives for h in around))
+
+
+def module_of(file: str) -> str:
+    return re.sub(r"(/__init__)?\.py$", "", file).replace("/", ".")
+
+
+def main_modules(subject: Subject) -> set[str]:
+    """What users import first, where the wheel leaves no doubt."""
+    roots = import_roots(subject.files)
+    return roots if len(roots) == 1 else roots & {subject.name.replace("-", "_")}
 
 
 def _imports(subject: Subject, file: str) -> Iterator[Import]:
@@ -38,7 +83,8 @@ def _imports(subject: Subject, file: str) -> Iterator[Import]:
     except SyntaxError:
         return
     nodes = list(statements(tree, nested=True))
-    tried = {s for node in nodes if _forgives(node) for s in node.body}
+    guards = (node for node in nodes if isinstance(node, ast.Try | ast.With))
+    tried = {s for guard in guards if _handling(guard).forgives for s in guard.body}
     for node in nodes:
         if isinstance(node, ast.Import):
             stem = []
@@ -66,7 +112,7 @@ def mentioning(subject: Subject, word: str) -> Iterator[Import]:
 
 def needed(subject: Subject, files: Collection[str]) -> set[str]:
     """Those of these modules' files that the library's other files import, and not just try to."""
-    modules = {re.sub(r"(/__init__)?\.py$", "", file).replace("/", "."): file for file in files}
+    modules = {module_of(file): file for file in files}
     names = "|".join({re.escape(module.rpartition(".")[2]) for module in modules})
     uses = mentioning(subject, f"(?:{names})") if modules else ()
     certain = (use.module for use in uses if not use.is_tried and use.file not in files)
@@ -75,9 +121,7 @@ def needed(subject: Subject, files: Collection[str]) -> set[str]:
 
 def essential(subject: Subject, modules: Iterable[str] = ()) -> dict[str, Import]:
     """The other top-level names certainly imported along with `modules`, or else the main one."""
-    roots = import_roots(subject.files)
-    main = roots if len(roots) == 1 else roots & {subject.name.replace("-", "_")}
-    pending = list(modules or main)
+    pending = list(modules or main_modules(subject))
     files, found = set(subject.files), dict[str, Import]()
     for module in pending:
         stem = module.replace(".", "/")

@@ -1,55 +1,56 @@
-"""Ways in which a cell's packages are not what pip would give a user, which no test would show."""
+"""What the installed packages' own metadata says about a cell."""
 
-from collections.abc import Iterator, Mapping
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from canary.cell.cell import Setup
 from canary.cell.environment import Installed
-from canary.cell.imports import Import
-from canary.cell.reading import Scene
-from canary.outcome import SESSION, Failure
 from canary.resolve.pythons import Python
-from canary.resolve.resolver import name_of
+
+Packages = Mapping[str, Installed]
 
 
-def unsupported(installed: Mapping[str, Installed], python: Python) -> tuple[str, ...]:
+def unsupported(installed: Packages, python: Python) -> tuple[str, ...]:
     """The packages that exclude this Python by an upper bound: uv disregards it, and pip obeys."""
     return tuple(sorted(n for n in installed if not python.meets(installed[n].requires_python)))
 
 
-def _for_users(setup: Setup, installed: Mapping[str, Installed]) -> set[str]:
-    wanted = [(setup.subject.name, extra) for extra in ("", *setup.subject.extras)]
-    for name, extra in wanted:
-        for line in installed[name].requires if name in installed else ():
-            try:
-                needed = Requirement(line)
-            except InvalidRequirement:
-                return set(installed)  # Then there is no telling.
-            if setup.python.selects(needed.marker, extra):
-                parts = [(canonicalize_name(needed.name), e) for e in ("", *needed.extras)]
-                wanted.extend(part for part in parts if part not in wanted)
-    return {name for name, _ in wanted}
+@functools.cache
+def _selected(lines: tuple[str, ...], extra: str, python: Python) -> list[Requirement]:
+    found = []
+    for line in (line for line in lines if extra or "extra ==" not in line or " or " in line):
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:  # uv mends some old spellings of a bound.
+            requirement = Requirement(re.sub(r"[<>=!~(][^;]*", "", line, count=1))
+        found += [requirement] if python.selects(requirement.marker, extra) else []
+    return found
 
 
-def undeclared(
-    setup: Setup, scene: Scene, essential: Mapping[str, Import], installed: Mapping[str, Installed]
-) -> Iterator[Failure]:
-    """The subject's imports that work only because the tests' requirements are installed."""
-    # A plugin may count on pytest, and a package on its own extras.
-    excused = {"pytest", *map(name_of, setup.subject.declared)}
-    for module, statement in essential.items():
-        owners = [
-            name for name, entries in scene.entries.items() if {module, f"{module}.py"} & entries
-        ]
-        if (
-            owners
-            and not excused.intersection(owners)
-            and not _for_users(setup, installed).intersection(owners)
-        ):
-            error = f"users cannot import {module}: only the tests' requirements bring {owners[0]}"
-            yield scene.failure(
-                SESSION, error, [(str(scene.site / statement.file), statement.line)]
-            )
-            return
+def requirements(name: str, extra: str, installed: Packages, python: Python) -> list[Requirement]:
+    package = installed.get(canonicalize_name(name))
+    return _selected(package.requires, extra, python) if package else []
+
+
+def closure(wanted: Iterable[Requirement], installed: Packages, python: Python) -> set[str]:
+    """The names of these packages, and of all that they require."""
+    pending, seen = list(wanted), set[tuple[str, str]]()
+    for requirement in pending:
+        name = canonicalize_name(requirement.name)
+        for extra in ("", *requirement.extras):
+            if (name, extra) not in seen:
+                seen.add((name, extra))
+                pending += requirements(name, extra, installed, python)
+    return {name for name, _ in seen}
+
+
+def unmet(holders: Iterable[str], installed: Packages, python: Python) -> Iterator[tuple[str, str]]:
+    """Each of these packages whose bound on another is not kept, with that requirement."""
+    for holder in holders:
+        for needed in requirements(holder, "", installed, python):
+            other = installed.get(canonicalize_name(needed.name))
+            if other and not needed.specifier.contains(other.package.version, prereleases=True):
+                yield holder, f"{needed.name}{needed.specifier}"

@@ -5,15 +5,19 @@ installed package takes its place: tests inside the package, doctests and paths 
 settings all keep working, on the wheel's files.
 """
 
+import re
 import shutil
 import sys
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from canary.cell.imports import TEST_FILE, Import, essential, mentioning
+from canary.cell.imports import TEST_FILE, mentioning
 from canary.project.snapshot import Snapshot
 from canary.subject import NOT_THE_LIBRARY, Subject, module_name
+
+_MENTION = re.compile(rb"""(?:\bimport |\bfrom |["'])(\w+)(?=[\s.,;"']|$)""")
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,13 @@ class Layout:
     sources: dict[str, str]
     # The tests inside the package: their place in site-packages, and in the project.
     inner_tests: dict[str, str]
-    essential_imports: dict[str, Import]
+
+    @cached_property
+    def mentioned(self) -> frozenset[str]:
+        """The names that the project's files, other than the subject's, import or quote."""
+        names = (name for name in (*self.kept, *self.inner_tests.values()) if name.endswith(".py"))
+        sources = ((self.snapshot.folder / name).read_bytes() for name in names)
+        return frozenset(name.decode() for code in sources for name in _MENTION.findall(code))
 
     def create(self, top: Path, site: Path) -> Path:
         """Make the copy in `top`, and return the project's folder in it."""
@@ -138,6 +148,4 @@ def plan(snapshot: Snapshot, subject: Subject) -> Layout:
                 inner_tests[inner] = file
         elif TEST_FILE.search(file) or not f"{file}/".startswith(unshipped):
             kept.append(file)
-    return Layout(
-        snapshot, tuple(kept), sources, _without_library(inner_tests, subject), essential(subject)
-    )
+    return Layout(snapshot, tuple(kept), sources, _without_library(inner_tests, subject))

@@ -81,7 +81,7 @@ class Scene:
         return Failure(test, summary[:500], kind, self.where(frames), tuple(dict.fromkeys(owners)))
 
 
-def _events(path: Path) -> dict[str, list[Event]]:
+def events_in(path: Path) -> dict[str, list[Event]]:
     events = defaultdict(list)
     with path.open(encoding="utf-8", errors="replace", newline="\n") as lines:
         for line in lines:
@@ -121,7 +121,26 @@ def _abnormal_end(
     return None
 
 
+def _idle_summary(log: str) -> str | None:
+    """The summary of unittest or pytest, if each that there is shows no test at work."""
+    idle, busy = None, False
+    for run in re.finditer(r"(?m)^Ran (\d+) tests? in .*\s+(OK|FAILED|NO TESTS RAN)(.*)", log):
+        excused = re.findall(r"(?:skipped|expected failures)=(\d+)", run[3])
+        # A test that skips several subtests counts for each.
+        busy |= run[2] == "FAILED" or int(run[1]) != sum(map(int, excused))
+        idle = f"Ran {run[1]} tests{run[3]}".strip()
+    for run in re.finditer(
+        r"(?m)^(?:=+ )?(no tests ran|\d+ [a-z]+(?:, \d+ [a-z ]+)*) in [\d.]+s", log
+    ):
+        if re.search("no tests ran|skipped|deselected|xfailed|passed|failed|error", run[1]):
+            busy |= bool(re.search(r"\d (x?passed|failed|error)", run[1]))
+            idle = run[1]
+    return None if busy else idle
+
+
 def _command(scene: Scene, status: int | None, timeout: float, log: str) -> Outcome:
+    if status in (0, 5) and (summary := _idle_summary(log)):
+        return Outcome(refusal=f"the command ran no test: {scene.clean(summary)}")
     failure = _abnormal_end(scene, COMMAND, status, timeout, log)
     if status and not failure:
         error, frames = _last_traceback(log)
@@ -135,12 +154,17 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
     failures: dict[str, Failure] = {}
     skips: dict[str, str] = {}
     rerun: dict[str, Failure] = {}
+    messages: defaultdict[str, str] = defaultdict(str)
+    subtests = defaultdict(list)
     for event in events:
         test, error = scene.test_id(event["test"]) or SESSION, event.get("error", "")
         if event["status"] not in tuple(Status):  # A plugin is about to run it again.
             rerun.setdefault(test, scene.failure(test, error, event.get("frames", ())))
             continue
         status = Status(event["status"])
+        if event["phase"] == "subtest":
+            subtests[test].append(scene.clean(error.removeprefix("Skipped: ")))
+            continue
         if status is Status.XFAILED and error:
             skips[test] = scene.clean(error)
         if status is Status.SKIPPED:
@@ -151,13 +175,22 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
                 status = Status.FAILED
             else:
                 skips[test] = scene.clean(error)
+        if status is Status.FAILED:
+            messages[test] += f"{scene.clean(error)}\n"
         if status is Status.FAILED and test not in failures:
             kind = Kind.DEPRECATION if event.get("deprecation") else Kind.ERROR
             failures[test] = scene.failure(test, error, event.get("frames", ()), kind)
         if event["phase"] not in ("collect", "session"):
             tests[test] = Status.FAILED if test in failures else status
     flaky = tuple(failure for test, failure in rerun.items() if tests.get(test) is Status.PASSED)
-    return Outcome(tests=tests, failures=tuple(failures.values()), skips=skips, flaky=flaky)
+    return Outcome(
+        tests=tests,
+        failures=tuple(failures.values()),
+        messages=dict(messages),
+        skips=skips,
+        skipped_subtests=dict(subtests),
+        flaky=flaky,
+    )
 
 
 def _pytest(
@@ -179,9 +212,8 @@ def _pytest(
     if ending or (failures and (finished or SESSION in (f.test for f in failures))):
         pass
     elif status == 4 and not collected:
-        refusal = scene.clean(
-            " ".join(re.findall(r"(?m)^(?:ERROR: (?!usage)|.*: error: )(.*)", log))
-        )
+        complaints = re.findall(r"(?m)^(?:ERROR: (?!usage)|.*: error: )(.*)", log)
+        refusal = scene.clean(f"pytest did not start: {' '.join(complaints)}")
     elif not finished:
         error = (status and error) or f"the process ended half-way with status {status}"
         ending = scene.failure(running, error, frames, Kind.CRASH)
@@ -232,7 +264,7 @@ def _testimony(
 
 def read(
     scene: Scene,
-    events_file: Path,
+    events: Mapping[str, list[Event]],
     *,
     is_pytest: bool,
     status: int | None,
@@ -240,7 +272,6 @@ def read(
     log: str,
     installed_now: Mapping[str, str],
 ) -> Outcome:
-    events = _events(events_file)
     tests = (
         _pytest(scene, events, status, timeout, log)
         if is_pytest

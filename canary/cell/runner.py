@@ -5,16 +5,19 @@ import errno
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from canary import scratch
-from canary.cell import installed, layout, log, reading
+from canary.cell import inputs, installed, layout, log, reading
+from canary.cell.borrowing import Borrowing, Suspicion
 from canary.cell.cell import Cell, Setup
 from canary.cell.environment import Environment
 from canary.cell.environments import Environments
 from canary.cell.masking import Mask
+from canary.cell.reach import Reach
 from canary.errors import Trouble
 from canary.once import Once
 from canary.outcome import Outcome
@@ -71,6 +74,15 @@ def _has_filled_up(folder: Path, outcome: Outcome) -> bool:
     return shutil.disk_usage(folder).free < (2**30 if is_named else 2**20)
 
 
+class _Stage(NamedTuple):
+    """A cell that is ready to run."""
+
+    environment: Environment
+    scene: reading.Scene
+    borrowing: Borrowing
+    reach: Reach
+
+
 class Runner:
     def __init__(
         self, environments: Environments, processes: Processes, store: Store, folder: Path
@@ -86,7 +98,7 @@ class Runner:
         shutil.copytree(source, self._probe / _PROBE, ignore=ignored)
 
     @contextlib.contextmanager
-    def _opened(self, cell: Cell) -> Iterator[tuple[Environment, reading.Scene]]:
+    def _opened(self, cell: Cell, suspicion: Suspicion) -> Iterator[_Stage]:
         folder = scratch.new_folder(self._folder)
         setup = cell.setup
         # No code that a keyless cell could have touched meets a key, and no key is left behind.
@@ -94,32 +106,32 @@ class Runner:
         try:
             with holding as environment:
                 scene = self._prepare(setup, environment, folder)
-                self._install_probe(cell, scene)
-                yield environment, scene
+                borrowing = Borrowing(setup, environment, self._layout(setup).mentioned)
+                stage = _Stage(environment, scene, borrowing, Reach(setup, environment, scene))
+                self._install_probe(cell, stage, suspicion)
+                yield stage
         finally:
             scratch.remove(folder)
 
     def run(self, cell: Cell, records: Path) -> Outcome:
         """Run `cell`, and leave its log in `records`."""
-        started = time.monotonic()
-        with self._opened(cell) as (environment, scene):
-            packages = dict(environment.installed)
-            essential = self._layout(cell.setup).essential_imports
-            outcome = self._run(cell.setup, environment, scene, records / "log.txt")
-        return replace(
-            outcome,
-            failures=(
-                *outcome.failures,
-                *installed.undeclared(cell.setup, scene, essential, packages),
-            ),
-            unsupported=installed.unsupported(packages, cell.setup.python),
-            seconds=round(time.monotonic() - started, 2),
-            folder=str(records),
-        )
+        started, log_file = time.monotonic(), records / "log.txt"
+        with self._opened(cell, Suspicion()) as stage:
+            outcome, events = self._run(cell, stage, log_file)
+            suspicion = stage.borrowing.suspicion(events["borrowed"])
+        # Live tests cost money, so they run once.
+        if suspicion.essential and not cell.setup.live:
+            with self._opened(cell, suspicion) as stage:
+                without, events = self._run(cell, stage, records / "log-as-users.txt")
+                is_confirmed = suspicion.essential & stage.borrowing.refusals(events["borrowed"])
+            if is_confirmed and set(without.failures) - set(outcome.failures):
+                outcome = without
+                (records / "log-as-users.txt").replace(log_file)
+        return replace(outcome, seconds=round(time.monotonic() - started, 2), folder=str(records))
 
     def enter(self, cell: Cell, command: list[str]) -> int:
         """Run `command` in the cell, on the user's terminal."""
-        with self._opened(cell) as (environment, scene):
+        with self._opened(cell, Suspicion()) as (environment, scene, *_):
             variables = {
                 **inherited(["TERM", "COLORTERM"]),
                 **_variables(cell.setup, environment, scene.cell),
@@ -129,19 +141,24 @@ class Runner:
             return self._processes.interact(command, variables=variables, folder=scene.project)
 
     def _run(
-        self, setup: Setup, environment: Environment, scene: reading.Scene, log_file: Path
-    ) -> Outcome:
+        self, cell: Cell, stage: _Stage, log_file: Path
+    ) -> tuple[Outcome, Mapping[str, list[reading.Event]]]:
+        setup, (environment, scene, _, reach) = cell.setup, stage
         variables = _variables(setup, environment, scene.cell)
+        command = _command(setup, environment, scene.project, variables["PATH"])
+        reach.reset()
+        started = time.time()
         status = self._processes.run(
-            _command(setup, environment, scene.project, variables["PATH"]),
+            command,
             variables=variables,
             folder=scene.project,
             timeout=setup.settings.timeout,
             read=lambda output: log.write(output, log_file, scene.mask),
         )
+        events = reading.events_in(scene.cell / "events")
         outcome = reading.read(
             scene,
-            scene.cell / "events",
+            events,
             is_pytest=not setup.settings.command,
             status=status,
             timeout=setup.settings.timeout,
@@ -150,7 +167,27 @@ class Runner:
         )
         if not outcome.passed and _has_filled_up(scene.cell, outcome):
             raise Trouble(f"the disk that holds {scene.cell.parents[1]} is full")
-        return outcome
+        programs = [command[0], *inputs.programs(events, variables["PATH"])]
+        seen = [*(i.package for i in outcome.imported), *(e["package"] for e in events["reached"])]
+        # Nothing reports what a shell or another outside program reads.
+        is_watched = any(witness["own"] for witness in events["witness"])
+        is_watched &= Path(command[0]).parent == environment.programs
+        holders = {holder for holder, _ in cell.resolution.uncapped}
+        outcome = replace(
+            outcome,
+            reached=reach.reached(seen, programs),
+            inputs=inputs.of_run(events, programs, self._inside(setup, scene), started)
+            if is_watched
+            else None,
+            unmet=tuple(installed.unmet(sorted(holders), environment.installed, setup.python)),
+            unsupported=installed.unsupported(environment.installed, setup.python),
+        )
+        return outcome, events
+
+    def _inside(self, setup: Setup, scene: reading.Scene) -> tuple[str, ...]:
+        """The folders that hold nothing but what a cell's key covers."""
+        folders = (self._folder, scene.environment, self._store.bytecode(setup.python.build))
+        return tuple(f"{folder}{os.sep}" for folder in folders)
 
     def _layout(self, setup: Setup) -> layout.Layout:
         key = (setup.project.folder, setup.subject.digest)
@@ -181,7 +218,8 @@ class Runner:
             mask=Mask(setup.hidden),
         )
 
-    def _install_probe(self, cell: Cell, scene: reading.Scene) -> None:
+    def _install_probe(self, cell: Cell, stage: _Stage, suspicion: Suspicion) -> None:
+        scene = stage.scene
         setup, probe, order = cell.setup, scene.cell / "probe", scene.cell / "order"
         probe.mkdir()
         order.write_text("\0".join(setup.selection or cell.order), encoding="utf-8")
@@ -197,7 +235,11 @@ class Runner:
             "subject_names": sorted(setup.subject.top_level),
             "watched": scene.watched,
             "pytest": not setup.settings.command,
+            "homes": stage.reach.homes(),
+            "inside": self._inside(setup, scene),
+            "borrowing": stage.borrowing.plan(suspicion),
             "live": setup.live,
+            "has_live_lane": setup.has_live_lane,
             "allow_hosts": None if setup.live else list(setup.settings.allow_hosts),
             # Code that meets a key is never read from where keyless cells write.
             "bytecode": None if setup.live else str(self._store.bytecode(setup.python.build)),

@@ -12,7 +12,7 @@ from canary.cell.runner import Runner
 from canary.errors import Trouble
 from canary.once import Once
 from canary.outcome import Outcome
-from canary.store import Store
+from canary.store import Key, Store
 
 
 class Scheduler:
@@ -26,8 +26,8 @@ class Scheduler:
         self._numbers = itertools.count(1)
         self._outcomes: Once[Outcome] = Once()
         self._by_results: dict[int, Outcome] = {}
-        self._finished: list[str] = []
-        self._failed_probes: list[str] = []
+        self._finished: list[Key] = []
+        self._failed_probes: list[Key] = []
 
     def run(
         self, cell: Cell, attempt: int = 0, *, resumable: bool = False, alone: bool = False
@@ -70,12 +70,15 @@ class Scheduler:
         except OSError as error:
             raise Trouble(f"this machine could not run the cell: {error}") from error
         outcome = self._sharing_results(outcome)
+        if outcome.failures and not outcome.cached:
+            self._store.contradict(cell.key)
         if is_stored and resumable and not outcome.passed:
             self._failed_probes.append(cell.key)
-        if is_stored and not outcome.cached and (outcome.passed or resumable):
-            self._store.remember(cell.key, outcome)
-        elif not outcome.passed and not resumable:
-            self._store.forget(cell.key)
+        if is_stored and not outcome.cached:
+            if outcome.inputs is not None and (outcome.passed or resumable):
+                self._store.remember(cell.key, outcome)
+            else:
+                self._store.forget(cell.key)
         return outcome
 
     def _sharing_results(self, outcome: Outcome) -> Outcome:

@@ -8,13 +8,12 @@ from pathlib import Path
 from canary import verdict
 from canary.cell import log
 from canary.engine import Engine, Trial
-from canary.findings import Code, Finding, Light
+from canary.findings import Finding, Light
 from canary.lanes.baseline import Control
 from canary.lanes.plan import Choice
 from canary.outcome import Failure, Outcome, Status
-from canary.report import Cause, CellReport, Verdict
+from canary.report import Cause, CellReport
 from canary.verdict import Judgement
-from canary.words import listed
 
 OUTPUT_SIZE = 16_000
 _API_ERROR = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Syntax|Type)Error|\w+Warning")
@@ -46,6 +45,9 @@ class Examination:
         failures, outcome = self.judgement.failures, self.judgement.outcome
         return verdict.regressions(failures, outcome, self.control.trial.outcome)
 
+    def finding(self, *findings: Finding) -> "Examination":
+        return replace(self, findings=(*self.findings, *findings))
+
     def noting(self, note: str) -> "Examination":
         return replace(self, notes=(*self.notes, note))
 
@@ -75,34 +77,13 @@ def cell_report(examination: Examination) -> CellReport:
         examination.control_outcome,
     )
     outcome, setup = judgement.outcome, choice.setup
-    notes = list(examination.notes)
-    findings = [*examination.findings, *(Finding(Code.OTHER_CODE_RAN, d) for d in outcome.doubts)]
-    if judgement.verdict is Verdict.NOTHING_RAN:
-        findings.append(Finding(Code.NOTHING_RAN, _why_nothing_ran(outcome)))
-    elif examination.is_green:
-        findings.append(Finding(Code.PASSED, judgement.verdict))
-    elif judgement.failures:
-        findings.append(Finding(Code.FAILED, judgement.verdict))
-    if control is None and setup.settings.deprecations == "error" and outcome.deprecations:
-        message = "there are deprecation warnings, and no control to show which are new"
-        findings.append(Finding(Code.NO_CONTROL, message))
     skipped_files = [Status.SKIPPED for test in outcome.skips if test not in outcome.tests]
-    expected = [
-        test
-        for test, result in outcome.tests.items()
-        if result is Status.XFAILED
-        and control
-        and control.tests.get(test) is Status.PASSED
-        and test not in outcome.skips
-    ]
-    if expected:
-        notes.append(f"marked as failing here, and passing in the control: {listed(expected, 3)}")
     shown = [choice.varied] if choice.varied else setup.upstreams
     return CellReport(
         lane=choice.lane,
         python=setup.python.version,
         verdict=judgement.verdict,
-        findings=tuple(findings),
+        findings=examination.findings,
         cached=outcome.cached,
         subject=str(setup.subject),
         upstreams={name: outcome.installed[name] for name in shown if name in outcome.installed},
@@ -116,7 +97,7 @@ def cell_report(examination: Examination) -> CellReport:
         xpassed=tuple(test for test, result in outcome.tests.items() if result is Status.XPASSED),
         deprecations=verdict.new_deprecations(outcome, control),
         blocked=outcome.blocked,
-        notes=tuple(notes),
+        notes=examination.notes,
         seconds=outcome.seconds,
         log=str(Path(outcome.folder, "log.txt")),
         pins=str(Path(outcome.folder, "pins.txt")),
@@ -124,13 +105,3 @@ def cell_report(examination: Examination) -> CellReport:
         if examination.is_green
         else log.ending(Path(outcome.folder, "log.txt"))[-OUTPUT_SIZE:],
     )
-
-
-def _why_nothing_ran(outcome: Outcome) -> str:
-    if outcome.refusal:
-        return f"pytest did not start: {outcome.refusal}"
-    if outcome.skips:
-        return f"every test was skipped: {next(iter(outcome.skips.values()))}"
-    if outcome.tests:
-        return "every test is an expected failure"
-    return "no test was run" if outcome.collected else "no test was collected"

@@ -7,7 +7,7 @@ from canary.cell.cell import Setup
 from canary.engine import Engine, Trial
 from canary.errors import Obstacle, Trouble, Uninstallable
 from canary.findings import Code, Finding, Light
-from canary.lanes import era, holdback, known
+from canary.lanes import doubts, era, holdback, known
 from canary.lanes.baseline import Control, baseline, remember_green
 from canary.lanes.examination import Examination, cell_report, settle
 from canary.lanes.plan import Choice
@@ -23,6 +23,9 @@ def _follows_fresh(choice: Choice) -> bool:
 
 def _steadied(engine: Engine, control: Control) -> Control:
     """The control without its stray failures, which would pass a new one off as old."""
+    if control.trial.outcome.cached:  # A test may have started to fail since, say with the date.
+        outcome = engine.cells.run(control.trial.cell, attempt=1)
+        control = replace(control, trial=replace(control.trial, outcome=outcome))
     steady = settle(engine, control.trial, None)
     outcome = steady.outcome
     recovered = {f.test: Status.PASSED for f in steady.flaky if f.test in outcome.tests}
@@ -82,11 +85,12 @@ class Examiner:
         examination = Examination(
             choice, trial, control, settle(self._engine, trial, control), notes, findings
         )
+        examination = doubts.about_caps(examination)
         if examination.judgement.failures and choice.lane in ("lowest", "matrix"):
             examination = era.reconsider(self._engine, examination, self._newest(choice.setup))
         if examination.judgement.failures and choice.lane != "live":
             examination = known.acknowledge(self._engine, examination)
-        return _about_shared_failures(examination)
+        return _about_shared_failures(doubts.with_findings(examination))
 
     def _baseline(self, choice: Choice) -> Control | None:
         if choice.lane == "live":
@@ -123,7 +127,7 @@ class Examiner:
     def report(self, choice: Choice) -> CellReport:
         examination = self.examine(choice)
         shortfalls = holdback.shortfalls(self._engine, choice, examination.trial)
-        return self._remember(replace(examination, findings=(*examination.findings, *shortfalls)))
+        return self._remember(examination.finding(*shortfalls))
 
     def _remember(self, examination: Examination) -> CellReport:
         cell = cell_report(examination)

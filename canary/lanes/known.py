@@ -1,19 +1,25 @@
 """Causes that the maintainer has acknowledged. They excuse their own failures and no others."""
 
+import contextlib
 import datetime as dt
 import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from canary import verdict
+from canary import sameness, verdict
 from canary.engine import Engine, Trial
 from canary.errors import NotApplicable, Uninstallable
-from canary.findings import Light
+from canary.findings import Code, Finding, Light
 from canary.lanes.examination import Examination, settle
+from canary.lanes.ranged import fresh_choice
 from canary.lanes.requests import pinning
-from canary.outcome import Failure, signature
+from canary.outcome import COMMAND, Failure, Outcome, signature
 from canary.project.settings import Known
 from canary.report import Cause, Verdict
 
@@ -47,6 +53,43 @@ def _gist(failure: Failure) -> tuple[str, str, str | None]:
     return failure.test, signature(failure.error), failure.where
 
 
+def _said(outcome: Outcome, failure: Failure, versions: Iterable[str]) -> list[str]:
+    """A command is one test, so anything in its output may be a further failure."""
+    log = (
+        Path(outcome.folder, "log.txt").read_text("utf-8", "replace")
+        if failure.test == COMMAND
+        else ""
+    )
+    cleaned = re.sub(r"\S*[/\\]canary-[0-9a-f]{8}\S*", "<cell>", log)
+    return sameness.lines_of(cleaned or outcome.messages.get(failure.test, failure.error), versions)
+
+
+def _difference(engine: Engine, red: Examination, failure: Failure, edge: Trial) -> str | None:
+    """The first thing that a failure says, and did not say at the first of the known versions."""
+    outcome = red.judgement.outcome
+    versions = {*outcome.installed.values(), *edge.outcome.installed.values()}
+    said, known = (_said(run, failure, versions) for run in (outcome, edge.outcome))
+    if not sameness.news(said, known):
+        return None
+    again = _said(engine.cells.run(edge.cell, attempt=1), failure, versions)
+    return next(iter(sameness.news(said, known, again)), None)
+
+
+def _reaching_users(engine: Engine, red: Examination, edge: _Edge) -> Iterator[Finding]:
+    setup, entry = red.choice.setup, edge.entry
+    got = None
+    with contextlib.suppress(Uninstallable):
+        got = engine.resolve(setup, fresh_choice(setup).request).for_users.get(entry.package)
+    bound = setup.subject.dependencies(setup.python).get(entry.package)
+    if got and SpecifierSet(entry.versions).contains(got, prereleases=True):
+        message = f"users still get {entry.package} {got}, which is known to break {setup.subject}"
+    elif bound and bound.specifier.contains(edge.inside, prereleases=True):
+        message = f"users can still get {entry.package} {edge.inside}, as {bound} admits it"
+    else:
+        return
+    yield Finding(Code.KNOWN_REACHES_USERS, f"{message}. Exclude {entry.versions}.", entry.package)
+
+
 def _excuse(engine: Engine, red: Examination, entries: list[Known]) -> Examination:
     setup = red.choice.setup
     edges = sorted((_edge(engine, red, entry) for entry in entries), key=lambda edge: edge.steps)
@@ -63,13 +106,15 @@ def _excuse(engine: Engine, red: Examination, entries: list[Known]) -> Examinati
         lambda pair: run({pair[0].entry.package: pair[0].inside}, pair[1]),
         zip(edges, outsides, strict=True),
     )
-    excused: set[tuple[str, str, str | None]] = set()
+    excusing: dict[tuple[str, str, str | None], list[Trial]] = defaultdict(list)
     causes = []
     for edge, outside, inside in zip(edges, outsides, insides, strict=True):
         failures = verdict.judge([inside.outcome], held.outcome, setup.settings).failures
-        excused.update(_gist(failure) for failure in failures if not failure.in_control)
+        for failure in (failure for failure in failures if not failure.in_control):
+            excusing[_gist(failure)].append(inside)
         failures = verdict.judge([inside.outcome], outside.outcome, setup.settings).failures
         if broken := verdict.regressions(failures, inside.outcome, outside.outcome):
+            red = red.finding(*_reaching_users(engine, red, edge))
             first = next(iter(broken.values()))
             causes.append(
                 Cause(
@@ -85,7 +130,14 @@ def _excuse(engine: Engine, red: Examination, entries: list[Known]) -> Examinati
             )
 
     red = replace(red, known=tuple(causes))
-    left = tuple(failure for failure in red.judgement.failures if _gist(failure) not in excused)
+    excused = set()
+    for failure in red.judgement.failures:
+        news = [_difference(engine, red, failure, edge) for edge in excusing[_gist(failure)]]
+        if None in news:
+            excused.add(failure)
+        elif news:
+            red = red.noting(f"known does not cover {failure.test}, which now says: {news[0]}")
+    left = tuple(failure for failure in red.judgement.failures if failure not in excused)
     if {failure.test for failure in left} - {failure.test for failure in held.outcome.failures}:
         return replace(red, judgement=replace(red.judgement, failures=left))
     # A known failure, say on import, may hide a new one.

@@ -35,6 +35,10 @@ def plan_lane(engine: Engine, column: Column, setup: Setup) -> Plan:
     return planning.plan(engine, column.lane, setup)
 
 
+def _left_out(choice: Choice, why: str) -> Remark:
+    return Remark(choice.lane, f"left out {' '.join(choice.wanted[0])}: {why}")
+
+
 class Survey:
     def __init__(self, engine: Engine, progress: Progress, planner: Planner = plan_lane) -> None:
         self._engine = engine
@@ -71,8 +75,12 @@ class Survey:
                 self._examinations[choice] = self._examiner.examine(choice)
             except (Obstacle, OSError) as error:
                 if choice.optional and isinstance(error, Uninstallable):
-                    return Remark(choice.lane, f"left out {' '.join(choice.wanted[0])}: {error}")
+                    return _left_out(choice, str(error))
                 cell = self._obstructed(choice.lane, None, choice.setup, error, choice)
+            in_the_way = [f for f in cell.findings if f.code is Code.TESTS_NEED_OTHER_VERSION]
+            if choice.optional and in_the_way:
+                del self._examinations[choice]
+                return _left_out(choice, in_the_way[0].message)
             finish(cell)
             return cell
 

@@ -40,6 +40,11 @@ class Result:
         return [cell["verdict"] for cell in self.cells]
 
     @property
+    def codes(self):
+        """Those of all findings."""
+        return {f["code"] for part in (self.report, *self.cells) for f in part["findings"]}
+
+    @property
     def errors(self):
         return {failure["test"]: failure["error"] for failure in self.cell["failures"]}
 

@@ -27,12 +27,17 @@ def start(cell: dict[str, Any]) -> None:
     if settings:
         return
     settings.update(cell)
-    from . import bytecode, deprecations, guard, witness
+    from . import bytecode, deprecations, guard, reads, witness
 
     if cell["allow_hosts"] is not None:
         guard.install(cell["allow_hosts"])
     witness.install()
+    reads.install()
     if in_own_environment():
         deprecations.install()
         if cell["bytecode"]:
             bytecode.install(cell["bytecode"], cell["site"])
+        if cell["borrowing"]:
+            from . import borrowing
+
+            borrowing.install()

@@ -5,17 +5,12 @@ from __future__ import annotations
 import errno
 import sys
 
-from .events import emit
+from .events import emit, listen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-_LOOKUPS = {"socket.getaddrinfo", "socket.gethostbyname"}
-_REVERSE_LOOKUPS = {"socket.gethostbyaddr", "socket.getnameinfo"}
-_SENDS = {"socket.connect", "socket.sendto", "socket.sendmsg"}
-_WATCHED = {"socket.__new__", *_LOOKUPS, *_REVERSE_LOOKUPS, *_SENDS}
 
 _patterns: list[str] = []
 _resolved: set[str] = set()
@@ -71,18 +66,18 @@ def _check_address(connection: Any, address: object) -> None:
         _check(_text(address[0]))
 
 
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in _WATCHED:
-        return
-    if event in _SENDS:
-        _check_address(*arguments)
-    elif event in _REVERSE_LOOKUPS:
-        _check(_text(arguments[0][0] if isinstance(arguments[0], tuple) else arguments[0]))
-    elif event in _LOOKUPS:
-        # Parsing a numeric address asks nobody; using it is checked.
-        if _numeric(_text(arguments[0])) is None:
-            _check(_text(arguments[0]))
-    elif not _wrapped and hasattr(sys.modules.get("socket"), "socket"):
+def _check_lookup(host: object, *_: object) -> None:
+    # Parsing a numeric address asks nobody; using it is checked.
+    if _numeric(_text(host)) is None:
+        _check(_text(host))
+
+
+def _check_reverse_lookup(address: object) -> None:
+    _check(_text(address[0] if isinstance(address, tuple) else address))
+
+
+def _on_new_socket(*_: object) -> None:
+    if not _wrapped and hasattr(sys.modules.get("socket"), "socket"):
         _wrapped.append(True)
         _wrap_socket(sys.modules["socket"].socket)
 
@@ -120,4 +115,7 @@ def install(allow_hosts: list[str]) -> None:
     _patterns.extend(pattern.lower() for pattern in allow_hosts)
     if _patterns:
         _allow_addresses_of_allowed_names()
-    sys.addaudithook(_audit)
+    listen(["socket.connect", "socket.sendto", "socket.sendmsg"], _check_address)
+    listen(["socket.getaddrinfo", "socket.gethostbyname"], _check_lookup)
+    listen(["socket.gethostbyaddr", "socket.getnameinfo"], _check_reverse_lookup)
+    listen(["socket.__new__"], _on_new_socket)

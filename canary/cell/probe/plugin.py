@@ -60,10 +60,13 @@ def _emit_result(report: Any, phase: str) -> None:
     status, fields = report.outcome, dict(getattr(report, "compat_canary", {}))
     if hasattr(report, "wasxfail") and not report.failed:
         status = "xfailed" if report.skipped else "xpassed"
+        fields = {"error": f"xfail: {report.wasxfail}".replace("reason: ", "").rstrip(": ")}
     elif report.skipped:
         fields = {"error": report.longrepr[2] if isinstance(report.longrepr, tuple) else ""}
     elif report.failed and not fields:
         fields = {"error": (report.longreprtext.strip().splitlines() or ["failed"])[-1]}
+    if type(report).__name__.lower() == "subtestreport" and not report.failed:
+        phase = "subtest"
     if status != "passed" or phase == "call":
         emit("result", test=_id(report.nodeid), phase=phase, status=status, **fields)
 
@@ -148,8 +151,9 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Wrapper
 
 
 def _has_live_marker(config: Any) -> bool:
+    """Without a live lane to run them, tests with that marker are like any others."""
     names = (line.split(":")[0].split("(")[0].strip() for line in config.getini("markers"))
-    return "live" in names
+    return bool(settings["has_live_lane"]) and "live" in names
 
 
 @pytest.hookimpl(trylast=True)
@@ -200,8 +204,6 @@ def pytest_runtest_makereport(call: Any) -> Wrapper:
     elif report.failed and str(report.longrepr).startswith("[XPASS(strict)]"):
         # Good news, which must not explain away a failing exit status.
         report.outcome, report.wasxfail, report.longrepr = "passed", "", None
-    elif call.excinfo and isinstance(call.excinfo.value, pytest.xfail.Exception):
-        report.compat_canary = {"error": f"xfail: {call.excinfo.value}"}
 
 
 @pytest.hookimpl(hookwrapper=True)
