@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 S = TypeVar("S")
 T = TypeVar("T")
-# How old a release must be before it meets a key, if the lock does not name it.
+# How old a file must be before it meets a key, if no hash in the lock names it.
 COOLDOWN = dt.timedelta(days=7)
 
 
@@ -88,7 +88,8 @@ class Engine:
         self.store = Store(project.folder)
         self.records = self.store.new_run()
         self.processes = Processes(scratch.marker(folder))
-        self.uv = Uv(indexes.discover(project.folder), self.processes, folder)
+        locks = [Path(project.flags["lock"])] if "lock" in project.flags else []
+        self.uv = Uv(indexes.discover(project.folder, locks), self.processes, folder)
         self._report = (project.folder / settings.json).resolve() if settings.json else None
         folders = Folders(self.uv, skip=self._report)
         self.resolver = FolderResolver(self.uv, folders, parallel=2 * self.jobs)

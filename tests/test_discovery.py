@@ -235,7 +235,7 @@ def test_only_an_sdist_is_built_with_its_list_of_files(app, is_sdist):
     app.write({"app.egg-info/SOURCES.txt": "", **({"PKG-INFO": ""} if is_sdist else {})})
 
     result = app.run(
-        "fresh", "--", "python", "-c", "import os; exit(os.path.exists('app.egg-info'))"
+        "fresh", "--", "python", "-c", "import app, os; exit(os.path.exists('app.egg-info'))"
     )
 
     assert result.code == 0
@@ -258,7 +258,7 @@ def test_a_requirements_file_that_is_no_lock_is_not_taken_for_one(app, pins):
         (
             '[[tool.pdm.source]]\nname = "own"\nurl = "{url}"\nusername = "me"\n'
             'password = "${{POETRY_HTTP_BASIC_MY_OWN_PASSWORD}}"',
-            "1.0",
+            "3.0",
         ),
     ],
     ids=["poetry-primary", "poetry-explicit", "pdm"],

@@ -104,7 +104,7 @@ def test_a_full_disk_is_nobodys_failure(app, index, temporary, monkeypatch, vari
     app.lock("dep==1.0")
     app.blames = True
 
-    with start(app, "fresh", "--", "python", "-c", "import dep", before=small_disk) as tool:
+    with start(app, "fresh", "--", "python", "-c", "import app", before=small_disk) as tool:
         output = tool.communicate()[0]
 
     assert "Traceback" not in output

@@ -23,7 +23,7 @@ OUTSIDE = "127.1"
 MARKED = {
     "pytest.ini": '[pytest]\nmarkers = live: needs keys\naddopts = -m "not live"',
     "tests/test_app.py": """
-        import os, pytest
+        import app, os, pytest
         def test_keyless(): assert "API_KEY" not in os.environ
         @pytest.mark.live
         def test_live(): assert os.environ["API_KEY"]
@@ -74,7 +74,7 @@ def test_every_way_out_is_blocked_and_named_even_if_the_error_is_swallowed(app, 
     app.write(
         {
             "attempts.py": f"""
-                import asyncio, os, socket, subprocess, sys, urllib.request
+                import app, asyncio, os, socket, subprocess, sys, urllib.request
                 def child(*command, **options):
                     command += ("-c", {connecting(listener)!r})
                     raise OSError(subprocess.run(command, capture_output=True, **options).stderr)
@@ -113,7 +113,7 @@ def test_loopback_and_allowed_hosts_are_reached(app, listener):
     app.configure(f'allow-hosts = ["{OUTSIDE}"]')
     code = "; ".join(connecting(listener, host) for host in ("127.0.0.1", "localhost", OUTSIDE))
 
-    result = app.run("fresh", "--", "python", "-c", f"{code}; socket.socketpair()")
+    result = app.run("fresh", "--", "python", "-c", f"import app; {code}; socket.socketpair()")
 
     assert (result.code, result.cell["blocked"]) == (0, [])
 
@@ -132,7 +132,7 @@ def test_live_alone_gets_the_secrets_and_the_live_tests(live, index):
 
 def test_live_has_the_network_and_is_never_cached(live, listener):
     for _ in range(2):
-        result = live.run("live", "--", "python", "-c", connecting(listener))
+        result = live.run("live", "--", "python", "-c", f"import app; {connecting(listener)}")
         assert (result.code, result.cell["cached"]) == (0, False)
 
 
@@ -316,4 +316,7 @@ def test_a_proxy_does_not_reach_a_keyless_cell(app, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     app.configure('allow-hosts = ["other.localhost"]')
 
-    assert app.run("fresh", "--", "sh", "-c", 'test -z "$http_proxy"').code == 0
+    assert (
+        app.run("fresh", "--", "sh", "-c", 'test -z "$http_proxy" && python -c "import app"').code
+        == 0
+    )

@@ -97,7 +97,7 @@ def test_an_upstream_may_be_a_git_url(app, tmp_path):
 
 
 def test_an_indirect_dependency_can_be_an_upstream(app, index):
-    index.add("dep", "1.1", GOOD, requires=["inner"])
+    index.add("dep", "1.1", f"import inner\n{GOOD}", requires=["inner"])
     index.add("inner", "1.0")
     index.add("inner", "2.0")
 

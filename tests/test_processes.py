@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from support.library import QUICKLY
 from support.waiting import eventually
 
 # A server that detaches twice, forgets its environment and ignores a polite request.
@@ -77,7 +78,7 @@ def test_when_the_tool_is_stopped(app, note, stop):
 
     if stop == signal.SIGKILL:
         eventually(lambda: is_gone(note))
-        assert app.run("fresh", "--", "true").code == 0
+        assert app.run("fresh", *QUICKLY).code == 0
     else:
         assert (tool.returncode, "Traceback" in errors) == (130, False)
         assert is_gone(note)

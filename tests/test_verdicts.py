@@ -161,7 +161,7 @@ def test_the_control_is_the_last_green_else_the_lock_else_the_commits_date(app, 
 
 def test_a_test_that_passes_in_a_fresh_cell_is_listed_and_not_red(app, tmp_path):
     app.tests(f"""
-        import pathlib
+        import app, pathlib
         def test_sometimes():
             seen = pathlib.Path({str(tmp_path / "seen")!r})
             assert seen.exists() or seen.touch()
@@ -190,7 +190,7 @@ def test_a_test_that_passes_only_alone_or_in_another_order_is_not_flaky(app, tmp
 
 
 def test_an_xfail_that_passes_is_good_news(app):
-    app.tests("import pytest\n@pytest.mark.xfail(strict=True)\n" + PASSES)
+    app.tests("import app, pytest\n@pytest.mark.xfail(strict=True)\n" + PASSES)
 
     result = app.run("fresh")
 
@@ -310,7 +310,7 @@ def test_old():
 
 def test_an_xfail_that_passes_does_not_explain_a_failing_status(app):
     app.write({"tests/conftest.py": "def pytest_sessionfinish(session): session.exitstatus = 1"})
-    app.tests("import pytest\n@pytest.mark.xfail(strict=True)\n" + PASSES)
+    app.tests("import app, pytest\n@pytest.mark.xfail(strict=True)\n" + PASSES)
     app.configure("retries = 0")
 
     assert app.run("fresh").code == 1
@@ -331,7 +331,7 @@ def test_plugins_that_rerun_tests_or_gate_on_coverage(app, index):
 def test_cells_that_fight_over_a_file_do_not_make_a_release_look_broken(app, index, tmp_path):
     index.add("dep", "2.0", GOOD)
     index.add("dep", "3.0", GOOD)
-    exclusive = f"mkdir {tmp_path}/busy && sleep .4 && rmdir {tmp_path}/busy"
+    exclusive = f"mkdir {tmp_path}/busy && sleep .4 && rmdir {tmp_path}/busy && cat app/*.py"
 
     assert app.run("matrix", "--jobs", 3, "--", "sh", "-c", exclusive).code == 0
 

@@ -143,7 +143,7 @@ def test_a_link_does_not_lead_a_test_back_to_the_originals(app, tmp_path):
     (app.folder / "outside").symlink_to(tmp_path / "outside")
     (app.folder / "inside").symlink_to(app.folder / "tests")
 
-    result = app.run("fresh", "--", "sh", "-ec", "rm outside/data.txt inside/test_app.py")
+    result = app.run("fresh", "--", "sh", "-ec", "rm outside/*.txt inside/*.py; cat app/*.py")
 
     assert result.code == 0
     assert (tmp_path / "outside/data.txt").exists()

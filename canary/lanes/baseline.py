@@ -9,10 +9,11 @@ from canary import verdict
 from canary.cell.cell import Setup
 from canary.engine import Engine, Trial, preferring_wheels
 from canary.errors import NotApplicable, Uninstallable
-from canary.lanes.locked import green_owner, lock_request
+from canary.lanes.greens import code_of, last_green, save_green
+from canary.lanes.locked import lock_request
 from canary.lanes.plan import Choice
 from canary.project import git
-from canary.resolve.resolver import Request, Resolution, exactly, name_of
+from canary.resolve.resolver import Request, Resolution, exactly
 from canary.store import LastGreen
 
 
@@ -24,36 +25,22 @@ class Control:
     code_changed: bool = False
 
 
-def _code(setup: Setup) -> str:
-    return f"{setup.subject.digest} {setup.project.digest}"
-
-
 def _pins(resolution: Resolution, setup: Setup) -> dict[str, str]:
     return {name: version for name, version in resolution.pins if name != setup.subject.name}
-
-
-def _suite(setup: Setup) -> str:
-    """What sets these tests apart from the project's whole suite. Empty for that one."""
-    settings = setup.settings
-    added = [line for line in settings.with_ if name_of(line) in setup.chosen]
-    parts = (settings.command, settings.pytest_args, settings.extras, settings.groups, added)
-    return ascii(parts) if any(parts) else ""
 
 
 def remember_green(engine: Engine, choice: Choice, trial: Trial) -> None:
     lane, setup = choice.lane, choice.setup
     if lane in ("pinned", "fresh", "published") and not (setup.settings.as_of or choice.is_chosen):
         pins = _pins(trial.cell.resolution, setup)
-        engine.store.save_green(green_owner(lane, setup) + _suite(setup), pins, _code(setup))
+        save_green(engine.store, lane, setup, pins)
 
 
 def _candidates(
     engine: Engine, lane: str, setup: Setup
 ) -> Iterator[tuple[str, Request, LastGreen | None]]:
     as_of = setup.settings.as_of
-    # The pins under which the whole suite passed serve a part of it too, but never the reverse.
-    owner = green_owner(lane, setup)
-    green = engine.store.last_green(owner + _suite(setup)) or engine.store.last_green(owner)
+    green = last_green(engine.store, lane, setup)
     if green and not as_of:
         request = Request(constraints=exactly(green.pins.items()))
         with contextlib.suppress(Uninstallable):
@@ -85,7 +72,7 @@ def _controls(engine: Engine, lane: str, setup: Setup) -> Iterator[tuple[Control
                 trial = engine.attempt(setup, request)
                 if not trial.outcome.doubts and (trial.outcome.tests or trial.outcome.failures):
                     yield (
-                        Control(label, trial, bool(green and green.code != _code(setup))),
+                        Control(label, trial, bool(green and green.code != code_of(setup))),
                         bool(green),
                     )
 

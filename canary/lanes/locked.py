@@ -1,6 +1,5 @@
 """The lanes that take their versions from a record: pinned and live."""
 
-import datetime as dt
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,9 +7,10 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from canary.cell.cell import Setup
-from canary.engine import Engine
+from canary.engine import COOLDOWN, Engine
 from canary.errors import Conflict, NotApplicable, Obstacle
 from canary.findings import Code, Finding
+from canary.lanes.greens import last_green
 from canary.lanes.plan import Choice, Plan
 from canary.project import workspace
 from canary.project.project import POSSIBLE_LOCKS
@@ -21,15 +21,6 @@ from canary.resolve import locks
 from canary.resolve.resolver import Request, name_of
 from canary.resolve.vetting import Trust
 from canary.words import listed
-
-# How old a file must be before it meets a key, if no hash in the lock names it.
-COOLDOWN = dt.timedelta(days=7)
-
-
-def green_owner(lane: str, setup: Setup) -> str:
-    """Whose last green pins these are: pins count only for their own subject and Python."""
-    subject = setup.subject
-    return f"{lane} {subject.name} {subject.folder or subject.version} {setup.python.minor}"
 
 
 def _check_guess(path: Path, lock: locks.Lock, setup: Setup) -> None:
@@ -113,7 +104,8 @@ def pinned(engine: Engine, setup: Setup) -> Plan:
 
 
 def _trusted_request(engine: Engine, setup: Setup) -> Request:
-    green = engine.store.last_green(green_owner("fresh", setup))
+    keyless = replace(setup, settings=engine.project.configuration.settings("fresh"))
+    green = last_green(engine.store, "fresh", keyless)
     try:
         return lock_request(engine, setup)
     except NotApplicable as error:
