@@ -87,6 +87,8 @@ def test_optional_features_may_use_what_the_tests_ask_for(app, index):
     app.write(
         {
             "app/for_framework.py": "import companion\nimport framework",
+            "app/__init__.py": "try: import framework\nexcept ImportError: framework = None\n"
+            "if framework: from app import for_framework",
             "app/contrib/__init__.py": "import helper",
             "app/more.py": "import offered",
             "app/quick.py": "try: from helper import value\nexcept ImportError: value = None",

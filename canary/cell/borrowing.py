@@ -146,7 +146,8 @@ class Borrowing:
         """Whether an import serves only those users who bring the package themselves."""
         subject, package = self.setup.subject, self._lenders[module]
         own = [frame for frame in frames if frame.file.startswith(self._homes([subject.name]))]
-        if any(self._module(frame) in imports.main_modules(subject) for frame in own):
+        is_main = any(self._module(frame) in imports.main_modules(subject) for frame in own)
+        if is_main and not any(imports.handling(*frame[:2]).avoids for frame in own):
             return False
         is_named = package in self._named
 

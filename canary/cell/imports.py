@@ -32,9 +32,13 @@ class Handling(NamedTuple):
     catches: bool = False
     # It is caught, and no other error takes its place.
     forgives: bool = False
+    # It may not arise, as the import is behind an `if`.
+    avoids: bool = False
 
 
 def _handling(node: ast.AST) -> Handling:
+    if isinstance(node, ast.If):
+        return Handling(avoids=True)
     if isinstance(node, ast.With):
         is_suppressed = any(
             re.search(rf"suppress\(.*({_CAUGHT})", ast.unparse(i)) for i in node.items
@@ -55,7 +59,7 @@ def _guarded_lines(source: bytes) -> list[tuple[range, Handling]]:
         nodes = statements(parse(source), nested=True)
     except SyntaxError:
         return []
-    guards = (node for node in nodes if isinstance(node, ast.Try | ast.With))
+    guards = (node for node in nodes if isinstance(node, ast.Try | ast.With | ast.If))
     return [(range(g.lineno, (g.body[-1].end_lineno or 0) + 1), _handling(g)) for g in guards]
 
 
@@ -63,7 +67,7 @@ def handling(file: str, line: int) -> Handling:
     """How the statements around a line of an installed file treat an ImportError."""
     source = Path(file).read_bytes() if Path(file).is_file() else b""
     around = [found for lines, found in _guarded_lines(source) if line in lines]
-    return Handling(any(h.catches for h in around), any(h.forgives for h in around))
+    return Handling(*map(any, zip(*around, strict=True)))
 
 
 def module_of(file: str) -> str:
