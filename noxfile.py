@@ -9,8 +9,8 @@ from pathlib import Path
 
 import nox
 
-from canary.adoption import workflows
 from canary.project.project import load
+from canary.scaffold import workflows
 from canary.sessions import add_sessions
 
 add_sessions(project="tests/pixelagent", release=".")

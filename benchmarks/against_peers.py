@@ -1,4 +1,4 @@
-"""Time compat-canary and the best hand-written set-up in turn. docs/performance.md has the method.
+"""Time compat-canary and the best hand-written set-up in turn. docs/reference/performance.md has the method.
 
 Usage: against_peers.py [SCENARIO ...]
 """

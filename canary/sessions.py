@@ -9,7 +9,7 @@ from pathlib import Path
 import nox
 
 from canary import cli
-from canary.arguments import parse
+from canary.cli.parser import parse
 
 _SESSIONS = {
     "canary": ((), "Test against the lock and the newest upstreams, and check the examples."),

@@ -7,7 +7,7 @@ import tarfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from canary.errors import Uninstallable
+from canary._util.errors import Uninstallable
 from canary.resolve.uv import Uv
 from release import archives
 from release.archives import Archive

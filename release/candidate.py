@@ -5,12 +5,14 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from canary._util.errors import Obstacle, Trouble
+from canary._util.threads import Once
 from canary.api.distribution import installed_path
-from canary.engine import Engine
-from canary.errors import Obstacle, Trouble
-from canary.once import Once
+from canary.api.fetching import Fetcher
+from canary.cell.trials import Trials
+from canary.model.subject import Subject
 from canary.project import git
-from canary.subject import Subject
+from canary.project.project import Project
 from release import source
 from release.archives import Archive
 from release.build import Builder, Built
@@ -23,14 +25,16 @@ T = TypeVar("T")
 
 
 class Candidate:
-    def __init__(self, engine: Engine, options: Options, tag: str | None) -> None:
-        project = engine.project
-        self.engine = engine
+    def __init__(self, project: Project, trials: Trials, options: Options, tag: str | None) -> None:
+        self.project, self.trials, self.catalog = project, trials, trials.catalog
+        self.fetcher = Fetcher(project, self.catalog)
         self.options = options
         self.folder = project.folder
-        self.interpreters = Interpreters(engine)
-        self.source = source.export(project.folder, engine.uv.new_folder() / project.folder.name)
-        self.builder = Builder(engine.uv, self.source)
+        self.interpreters = Interpreters(self.catalog)
+        self.source = source.export(
+            project.folder, self.catalog.uv.new_folder() / project.folder.name
+        )
+        self.builder = Builder(self.catalog.uv, self.source)
         self.scheme = Scheme(source.declared(project.pyproject, "name"), options.tag_prefix)
         commit = self.source.commit
         self.tags_at_head = source.tags_at(project.folder, commit) if commit else []
@@ -55,10 +59,10 @@ class Candidate:
             raise Trouble("not run, because nothing was built") from None
 
     def subject(self, wheel: Archive) -> Subject:
-        """A wheel as the engine's cells take it."""
+        """A wheel as cells take it."""
 
         def unpack() -> Subject:
-            folder = self.engine.uv.new_folder()
+            folder = self.catalog.uv.new_folder()
             with zipfile.ZipFile(wheel.path) as zipped:
                 for entry in zipped.infolist():
                     entry.filename = installed_path(entry.filename)
@@ -80,7 +84,7 @@ class Candidate:
 
     def log(self, details: str) -> Path:
         """Keep a process's full output where it outlasts this run."""
-        path = self.engine.cells.new_record() / "log.txt"
+        path = self.trials.scheduler.new_record() / "log.txt"
         path.write_text(details, encoding="utf-8")
         return path
 
@@ -90,7 +94,7 @@ class Candidate:
             for rival in self.tags_at_head:
                 if rival != self.tag and self.scheme.version(rival):
                     git.demand(self.source.folder, "update-ref", "-d", f"refs/tags/{rival}")
-        requires = source.declared(self.engine.project.pyproject, "requires-python")
+        requires = source.declared(self.project.pyproject, "requires-python")
         python = self.interpreters.for_building(requires, self.options.python)
         sdist = self.builder.sdist(python)
         own = self.builder.wheel(sdist, python)

@@ -3,13 +3,13 @@
 import importlib
 import os
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 
 from packaging.version import Version
 
-from canary import engine as engines
-from canary.errors import Obstacle, UsageError, suggest
-from canary.findings import Light, worst
+from canary._util import threads
+from canary._util.errors import Obstacle, UsageError, suggest
+from canary.evaluate.runs import opened
+from canary.model.findings import Light, worst
 from canary.project.project import Project
 from release import findings, output, source
 from release.build import Built
@@ -76,7 +76,7 @@ def _may_be_under_way(candidate: Candidate, before: Manifest) -> bool:
     from release.index import Index  # Slow to import, and the build must not wait for that.
 
     try:
-        index = Index(candidate.engine.project, candidate.options)
+        index = Index(candidate.project, candidate.options)
         return bool(index.holdings(before.name, Version(before.version), before.hashes).same)
     except Obstacle:
         return False
@@ -90,24 +90,21 @@ def check(
     on_result: Callable[[GateResult], None],
 ) -> Manifest:
     _validate(project, options)
-    with engines.started(project) as engine, ThreadPoolExecutor(len(GATES) + 2) as pool:
-        try:
-            candidate = Candidate(engine, options, tag)
-            # The gates' libraries are slow to import, so these start first.
-            pool.submit(candidate.build)
-            if not options.python:
-                pool.submit(candidate.interpreters.installed)
-            modules = {name: importlib.import_module(f"release.gates.{name}") for name in GATES}
-            running = [
-                pool.submit(_judge, name, module.examine(candidate), waived.get(name))
-                for name, module in modules.items()
-            ]
-            gates = []
-            for future in running:
-                gates.append(future.result())
-                on_result(gates[-1])
-        finally:
-            engine.processes.stop()
+    with opened(project) as trials, threads.pool() as pool:
+        candidate = Candidate(project, trials, options, tag)
+        # The gates' libraries are slow to import, so these start first.
+        threads.meanwhile(candidate.build)
+        if not options.python:
+            threads.meanwhile(candidate.interpreters.installed)
+        modules = {name: importlib.import_module(f"release.gates.{name}") for name in GATES}
+        running = [
+            pool.submit(_judge, name, module.examine(candidate), waived.get(name))
+            for name, module in modules.items()
+        ]
+        gates = []
+        for future in running:
+            gates.append(future.result())
+            on_result(gates[-1])
         built = candidate.built if gates[GATES.index("build")].ok else None
         report = _report(candidate, built, gates)
         if built and report.status is Light.GREEN:

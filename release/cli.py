@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from canary import __version__
+from canary._util.errors import Obstacle, UsageError
+from canary._util.words import inert
 from canary.cli import INTERRUPTED, own_fault, stopping_cleanly
-from canary.errors import Obstacle, UsageError
-from canary.words import inert
 from release.errors import Refused
 from release.gates import GATES
 
@@ -112,9 +112,9 @@ def _perform(flags: dict[str, Any]) -> "Manifest | Receipt | Standing":
 
 
 def _run(flags: dict[str, Any]) -> int:
-    from canary.files import deliver, withdraw
-    from canary.findings import Light
-    from canary.report import as_json
+    from canary._util.files import deliver, withdraw
+    from canary.model.findings import Light
+    from canary.model.report import as_json
     from release import manifest
 
     report_file = Path(flags.pop("json")) if "json" in flags else None

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from packaging.requirements import Requirement
 
-from canary.cell import imports
-from canary.parsing import parse
-from canary.subject import Subject, is_for_developers
+from canary._util.parsing import parse
+from canary.model.subject import Subject, is_for_developers
+from canary.packages import imports
 from release.archives import Archive, members
 from release.installing import Result, Target
 from release.modules import Task

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from canary.errors import Interrupted
-from canary.findings import Light
+from canary._util.errors import Interrupted
+from canary.model.findings import Light
 from release.manifest import GateResult
 
 

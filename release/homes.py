@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from canary.cell import layout
-from canary.project.snapshot import Snapshot
-from canary.subject import NOT_THE_LIBRARY
+from canary.model.cell import Snapshot
+from canary.model.subject import NOT_THE_LIBRARY
 from release.archives import Archive
 from release.candidate import Candidate
 

@@ -3,18 +3,19 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 from packaging.tags import sys_tags
 
-from canary.errors import Trouble, UsageError
-from canary.outcome import Outcome
-from canary.project.settings import Settings
-from canary.resolve.pythons import Python
-from canary.resolve.resolver import Request
+from canary._util import threads
+from canary._util.errors import Trouble, UsageError
+from canary.config.settings import Settings
+from canary.model.outcome import Outcome
+from canary.model.pins import Request
+from canary.model.python import Python
+from canary.packages.setups import prepare
 from release import modules
 from release.archives import Archive
 from release.candidate import Candidate
@@ -60,7 +61,7 @@ def _fitting(wheels: Sequence[Archive], python: Python) -> Archive | None:
 
 
 def _pythons(candidate: Candidate) -> list[Python]:
-    built, find = candidate.built, candidate.engine.python
+    built, find = candidate.built, candidate.catalog.python
     requires = built.sdist.metadata.get("requires_python", "")
     if asked := list(map(find, candidate.options.python)):
         for python in asked:
@@ -92,11 +93,10 @@ def on_each(
 ) -> list[Finding]:
     """Examine every target at once. What several find is said once, with their Pythons."""
     chosen, seen_on = targets(candidate), defaultdict(list)
-    with ThreadPoolExecutor(len(chosen)) as pool:
-        results = pool.map(lambda target: list(examine(candidate, target)), chosen)
-        for target, found in zip(chosen, results, strict=True):
-            for finding in found:
-                seen_on[finding].append(target.python.minor)
+    results = threads.each(lambda target: list(examine(candidate, target)), chosen)
+    for target, found in zip(chosen, results, strict=True):
+        for finding in found:
+            seen_on[finding].append(target.python.minor)
 
     def placed(finding: Finding) -> Finding:
         where = f"on Python {', '.join(seen_on[finding])}"
@@ -109,11 +109,12 @@ def on_each(
 
 def run(candidate: Candidate, target: Target, folder: Path, settings: Settings) -> Outcome:
     """Run a command in a copy of `folder`. Neither [tool.canary] nor a stored result has a say."""
-    engine, options = candidate.engine, candidate.options
+    options = candidate.options
     settings = replace(settings, timeout=options.timeout, no_cache=True)
     subject = replace(candidate.subject(target.wheel), extras=settings.extras)
-    setup = engine.setup(subject, target.python, settings, folder, live=False)
-    outcome = engine.attempt(setup, Request(as_of=options.as_of), as_users=True).outcome
+    setup = prepare(candidate.catalog, subject, target.python, settings, folder)
+    outcome = candidate.trials.attempt(setup, Request(as_of=options.as_of), as_users=True).outcome
+    outcome.demand_installed()
     if outcome.doubts:
         raise Trouble(f"the wheel may not be what ran: {outcome.doubts[0]}")
     return outcome
@@ -123,7 +124,7 @@ def imports(
     candidate: Candidate, target: Target, tasks: Sequence[Task], extras: tuple[str, ...] = ()
 ) -> Imports:
     """Do the tasks in an empty folder, with nothing installed but the wheel and `extras`."""
-    folder, exchange = candidate.engine.uv.new_folder(), candidate.engine.uv.new_folder()
+    folder, exchange = candidate.catalog.uv.new_folder(), candidate.catalog.uv.new_folder()
     script = shutil.copy(Path(__file__).with_name("importer.py"), folder / "import-all.py")
     planned, written = exchange / "tasks.json", exchange / "results.jsonl"
     planned.write_bytes(msgspec.json.encode(tasks))

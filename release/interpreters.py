@@ -6,9 +6,9 @@ import sys
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
-from canary.engine import Engine
-from canary.errors import Trouble
-from canary.once import Once
+from canary._util.errors import Trouble
+from canary._util.threads import Once
+from canary.packages.catalog import Catalog
 from canary.resolve import pythons
 
 
@@ -20,13 +20,13 @@ def _allowed(requires_python: str) -> SpecifierSet:
 
 
 class Interpreters:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._own = Version(platform.python_version().rstrip("+"))
         self._installed: Once[dict[Version, str]] = Once()
 
     def installed(self) -> dict[Version, str]:
-        found = self._installed.get(None, lambda: pythons.installed(self._engine.uv))
+        found = self._installed.get(None, lambda: pythons.installed(self._catalog.uv))
         return {**found, self._own: sys.executable}
 
     def supported(self, requires_python: str) -> dict[Version, str]:
@@ -42,7 +42,7 @@ class Interpreters:
 
     def for_building(self, requires_python: str, asked: tuple[str, ...]) -> str:
         if asked:
-            return self._engine.python(asked[0]).path
+            return self._catalog.python(asked[0]).path
         if self._own.base_version in _allowed(requires_python):
             return sys.executable
         return list(self.supported(requires_python).values())[-1]

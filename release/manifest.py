@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from canary import __version__
-from canary.errors import UsageError
-from canary.findings import Light
+from canary._util.errors import UsageError
+from canary.model.findings import Light
 from release.errors import Refused
 
 FORMAT = 1

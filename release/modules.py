@@ -8,9 +8,9 @@ from importlib.metadata import EntryPoint, PathDistribution
 from pathlib import PurePosixPath
 from typing import Literal
 
-from canary.cell import imports
-from canary.errors import Uninstallable
-from canary.subject import Subject, import_roots, module_name
+from canary._util.errors import Uninstallable
+from canary.model.subject import Subject, import_roots, module_name
+from canary.packages import imports
 from release.archives import Archive
 
 _TESTS = re.compile(r"(^|/)(tests|testsuite|testing/suite|conftest)[./]")

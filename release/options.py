@@ -1,4 +1,4 @@
-"""[tool.canary.release]. A flag beats the table, and docs/releasing.md describes each key."""
+"""[tool.canary.release]. A flag beats the table, and docs/reference/release.md has each key."""
 
 import dataclasses
 import datetime as dt
@@ -11,9 +11,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
+from canary.config.settings import Settings, checked_table
 from canary.project.project import Project
-from canary.project.settings import Settings, checked_table
 from canary.project.text import table_at
 
 

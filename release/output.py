@@ -7,9 +7,9 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from canary.errors import UsageError
-from canary.files import write_atomically
-from canary.report import as_json
+from canary._util.errors import UsageError
+from canary._util.files import write_atomically
+from canary.model.report import as_json
 from release import archives, manifest
 from release.build import Built
 from release.errors import Refused

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from canary.cell.masking import Mask
-from canary.errors import Trouble, UsageError
-from canary.findings import Light
+from canary._util.errors import Trouble, UsageError
+from canary._util.masking import Mask
+from canary._util.words import listed, without_credentials
+from canary.model.findings import Light
 from canary.project.project import Project
-from canary.words import listed, without_credentials
 from release import archives, github, manifest, output, repository, source, trusted
 from release.errors import Refused
 from release.gates import GATES, NEVER_WAIVED

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 import pypi_simple
 from twine import auth, exceptions, utils
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 from release.options import Options
 
 TOKEN_USER = "__token__"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 from canary.project import git, snapshot
 from canary.project.project import Project, is_buildable
 from canary.project.text import table_at

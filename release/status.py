@@ -1,21 +1,19 @@
 """`canary-release status`: whether users have what the main branch has."""
 
-import os
 import re
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from canary import engine as engines
-from canary.errors import Trouble, UsageError
-from canary.findings import Light
+from canary._util.errors import Trouble, UsageError
+from canary._util.words import counted
+from canary.model.findings import Light
+from canary.packages.catalog import open_catalog
 from canary.project import git
 from canary.project.project import Project
 from canary.project.text import read_pyproject, table_at
-from canary.words import counted
 from release import source
 from release.build import Builder
 from release.index import Index
@@ -53,16 +51,16 @@ def _branch(folder: Path, asked: str | None) -> tuple[str, str]:
 
 def _identity(project: Project, commit: str) -> tuple[str, Version]:
     """The name and version at a commit. Unless pyproject.toml states them, the backend is asked."""
-    with engines.started(project) as engine:
-        copy = source.export(project.folder, engine.uv.new_folder() / project.folder.name, commit)
+    with open_catalog(project) as catalog:
+        copy = source.export(project.folder, catalog.uv.new_folder() / project.folder.name, commit)
         pyproject = read_pyproject(copy.folder)
         stated = table_at(pyproject, "project")
         if "name" in stated and (version := parse_version(str(stated.get("version")))):
             return canonicalize_name(stated["name"]), version
-        python = Interpreters(engine).for_building(
+        python = Interpreters(catalog).for_building(
             source.declared(pyproject, "requires-python"), ()
         )
-        sdist = Builder(engine.uv, copy).sdist(python)
+        sdist = Builder(catalog.uv, copy).sdist(python)
         return sdist.name, sdist.version
 
 
@@ -72,17 +70,10 @@ def _pushed_tags(folder: Path) -> list[str]:
         return []
     remote = "origin" if "origin" in remotes else remotes[0]
     try:
-        listing = subprocess.run(
-            ["git", "-C", folder, "ls-remote", "--tags", "--refs", "--", remote],
-            env={**os.environ, "GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            check=True,
-            timeout=30,
-        )
-    except subprocess.SubprocessError:
+        listing = git.demand(folder, "ls-remote", "--tags", "--refs", "--", remote, timeout=30)
+    except Trouble:
         raise Trouble(f"{remote} does not say which tags were pushed") from None
-    return re.findall(r"\trefs/tags/(.+)", os.fsdecode(listing.stdout))
+    return re.findall(r"\trefs/tags/(.+)", listing)
 
 
 def _why_unpublished(folder: Path, scheme: Scheme, version: Version, local: str | None) -> str:

@@ -14,7 +14,7 @@ import msgspec
 import requests
 import urllib3
 
-from canary.errors import Trouble, UsageError
+from canary._util.errors import Trouble, UsageError
 from release import github
 from release.errors import Refused
 

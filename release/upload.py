@@ -10,8 +10,8 @@ from requests.adapters import HTTPAdapter
 from twine.exceptions import TwineException
 from twine.package import PackageFile
 
-from canary.errors import Trouble
-from canary.words import shortened
+from canary._util.errors import Trouble
+from canary._util.words import shortened
 from release import github, output
 from release.errors import Refused
 from release.repository import TOKEN_USER, Repository

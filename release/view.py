@@ -5,8 +5,8 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from canary.findings import Light
-from canary.words import inert, listed, without_credentials
+from canary._util.words import inert, listed, without_credentials
+from canary.model.findings import Light
 from release.manifest import GateResult, Manifest
 
 _STYLES = {Light.GREEN: "green", Light.RED: "red", Light.INCONCLUSIVE: "yellow"}

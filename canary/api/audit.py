@@ -16,7 +16,7 @@ from canary.api.markdown import Block
 from canary.api.options import Fault, Options
 from canary.api.syntax import compiled, parse
 from canary.api.uses import Examiner, Misuse
-from canary.findings import Light
+from canary.model.findings import Light
 
 FORMAT = 1
 _SILENCED = re.compile(r"#.*\bcanary:\s*ignore\b")

@@ -8,28 +8,29 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+from canary._util import threads
+from canary._util.errors import Obstacle, UsageError
 from canary.api import documents, fetching, options
 from canary.api.audit import Audit, audit
 from canary.api.diff import requirements_of
 from canary.api.distribution import Distribution
 from canary.api.documents import Document
+from canary.api.fetching import Fetcher
 from canary.api.library import Api
-from canary.engine import Engine
-from canary.errors import Obstacle, UsageError
+from canary.model.pins import name_of
+from canary.model.subject import Subject
 from canary.project.project import is_buildable
-from canary.resolve.resolver import name_of
-from canary.subject import Subject
 
 
 def dependencies(
-    engine: Engine, subject: Distribution, extras: Iterable[str] = ()
+    fetcher: Fetcher, subject: Distribution, extras: Iterable[str] = ()
 ) -> list[Requirement]:
-    settings = engine.project.configuration.settings("latest")
+    settings = fetcher.project.configuration.settings("latest")
     offered = tuple(map(name_of, subject.metadata.get("provides_extra", ())))
     declared = tuple(map(str, requirements_of(subject)))
     described = Subject(subject.name, subject.version, None, "", "", offered, declared=declared)
     chosen = offered if settings.all_extras else (*settings.extras, *extras)
-    return list(described.dependencies(engine.python(sys.executable), chosen).values())
+    return list(described.dependencies(fetcher.catalog.python(sys.executable), chosen).values())
 
 
 def reach_beyond(found: Iterable[Document], subject: Distribution | None) -> bool:
@@ -43,17 +44,17 @@ def reach_beyond(found: Iterable[Document], subject: Distribution | None) -> boo
 
 
 def fetch_all(
-    engine: Engine, wanted: Iterable[str], as_of: dt.datetime | None
+    fetcher: Fetcher, wanted: Iterable[str], as_of: dt.datetime | None
 ) -> tuple[list[Distribution], list[str]]:
     """The distributions that could be had, and why the others could not."""
 
     def fetch(requirement: str) -> Distribution | str:
         try:
-            return fetching.of_requirement(engine, requirement, as_of)
+            return fetching.of_requirement(fetcher, requirement, as_of)
         except (Obstacle, UsageError) as error:
             return f"not checked against {name_of(requirement)}: {error}"
 
-    results = engine.each(fetch, wanted)
+    results = threads.each(fetch, wanted)
     return [r for r in results if not isinstance(r, str)], [
         r for r in results if isinstance(r, str)
     ]
@@ -64,9 +65,9 @@ def _family(name: str) -> str:
 
 
 class _Check:
-    def __init__(self, engine: Engine, against: Sequence[str]) -> None:
-        self._engine, self._against = engine, against
-        project = engine.project
+    def __init__(self, fetcher: Fetcher, against: Sequence[str]) -> None:
+        self._fetcher, self._against = fetcher, against
+        project = fetcher.project
         self._settings = project.configuration.settings("latest")
         self._options = options.load(project)
         self._problems: list[str] = []
@@ -76,7 +77,7 @@ class _Check:
         self._source = project.subject(self._settings) if has_subject or not is_told else None
 
     def audit(self, paths: Sequence[Path], *, examples: bool) -> Audit:
-        folder, exclude = self._engine.project.folder, self._options.exclude
+        folder, exclude = self._fetcher.project.folder, self._options.exclude
         roots = paths or [folder / path for path in self._options.paths] or [folder]
         if not paths and isinstance(self._source, Path) and not self._source.is_relative_to(folder):
             roots = [*roots, self._source]
@@ -88,11 +89,11 @@ class _Check:
         found = [document for document in found if not (examples and document.is_source)]
 
         extras = Requirement(self._source).extras if isinstance(self._source, str) else ()
-        direct = dependencies(self._engine, subject, extras) if subject else []
+        direct = dependencies(self._fetcher, subject, extras) if subject else []
         newest = [
             str(requirement) if requirement.url else requirement.name for requirement in direct
         ]
-        upstreams = self._engine.each(self._named, self._against)
+        upstreams = threads.each(self._named, self._against)
         if not upstreams and (self._options.rules or reach_beyond(found, subject)):
             upstreams = self._fetched(self._settings.upstream or newest)
         # Distributions of one family may share a package, each bringing a part of it.
@@ -106,9 +107,9 @@ class _Check:
 
     def _subject(self) -> Distribution | None:
         if isinstance(self._source, str):
-            return fetching.of_requirement(self._engine, self._source, self._settings.as_of)
+            return fetching.of_requirement(self._fetcher, self._source, self._settings.as_of)
         try:
-            return fetching.of_checkout(self._engine, self._source) if self._source else None
+            return fetching.of_checkout(self._fetcher, self._source) if self._source else None
         except Obstacle as error:
             self._problems.append(f"not checked against the project's own API: {error}")
             return None
@@ -116,16 +117,16 @@ class _Check:
     def _named(self, text: str) -> Distribution:
         """A bare name is a requirement here, even beside a folder of that name."""
         if re.fullmatch(r"[A-Za-z][\w-]*[A-Za-z\d]", text):
-            return fetching.of_requirement(self._engine, text, self._settings.as_of)
-        return fetching.of_operand(self._engine, text)
+            return fetching.of_requirement(self._fetcher, text, self._settings.as_of)
+        return fetching.of_operand(self._fetcher, text)
 
     def _fetched(self, wanted: Iterable[str]) -> list[Distribution]:
-        fetched, missed = fetch_all(self._engine, wanted, self._settings.as_of)
+        fetched, missed = fetch_all(self._fetcher, wanted, self._settings.as_of)
         self._problems += missed
         return fetched
 
 
 def check_project(
-    engine: Engine, paths: Sequence[Path], against: Sequence[str], *, examples: bool
+    fetcher: Fetcher, paths: Sequence[Path], against: Sequence[str], *, examples: bool
 ) -> Audit:
-    return _Check(engine, against).audit(paths, examples=examples)
+    return _Check(fetcher, against).audit(paths, examples=examples)

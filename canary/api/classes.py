@@ -3,9 +3,9 @@
 import ast
 from collections import defaultdict
 
+from canary._util.parsing import statements
 from canary.api.model import Parameter, Passing
 from canary.api.syntax import Function, annotated_class, dotted, head, last_name, strings
-from canary.parsing import statements
 
 
 def _options(node: ast.expr | None) -> dict[str | None, str]:

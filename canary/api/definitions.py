@@ -8,11 +8,11 @@ from typing import Any
 
 import griffe
 
+from canary._util.words import shortened
 from canary.api import classes, deprecation, wrappers
 from canary.api.model import Kind, Parameter, Passing, Reference, Signature, Symbol
 from canary.api.namespace import Namespace
 from canary.api.syntax import Function, annotated_class, dotted, head, last_name
-from canary.words import shortened
 
 _SELF_CONJURING = re.compile(r"setattr(__)?\(|__dict__|vars\(self|__class__\s*=[^=]")
 _INCIDENTAL = ("getLogger", "get_logger", "make_logger", "TypeVar", "ParamSpec", "TypeVarTuple")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from canary._util.errors import Trouble
 from canary.api.changes import Change, compare
 from canary.api.distribution import Distribution
 from canary.api.library import Api
 from canary.api.surface import Surface
-from canary.errors import Trouble
-from canary.subject import is_for_developers
+from canary.model.subject import is_for_developers
 
 FORMAT = 1
 

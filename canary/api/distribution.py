@@ -13,7 +13,7 @@ from typing import IO
 from packaging.metadata import RawMetadata, parse_email
 from packaging.utils import canonicalize_name
 
-from canary.errors import Trouble
+from canary._util.errors import Trouble
 
 MB = 1024 * 1024
 LARGEST_FILE = 16 * MB

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pathspec
 
+from canary._util.errors import UsageError
 from canary.api.distribution import Distribution
-from canary.errors import UsageError
 from canary.project import snapshot
 
 PAGES = (".md", ".markdown", ".mdx")

@@ -4,8 +4,8 @@ import hashlib
 import tempfile
 from pathlib import Path
 
+from canary._util.errors import Trouble
 from canary.api.distribution import MB
-from canary.errors import Trouble
 from canary.resolve.releases import File, Releases
 
 LARGEST_DOWNLOAD = 2048 * MB

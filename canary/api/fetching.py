@@ -4,25 +4,26 @@ import contextlib
 import datetime as dt
 import os
 import sys
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from canary._util import cache
+from canary._util.errors import Trouble, UsageError
+from canary._util.words import listed
 from canary.api import changelog
 from canary.api.distribution import Distribution, from_folder, from_wheel
 from canary.api.downloads import download
-from canary.engine import Engine
-from canary.errors import Trouble, UsageError
+from canary.config.settings import Settings
+from canary.model.subject import Subject
+from canary.packages.catalog import Catalog
 from canary.project import git, snapshot
-from canary.project.project import is_buildable
+from canary.project.project import Project, is_buildable
 from canary.project.requirements import local_folder, path_of
-from canary.project.settings import Settings
 from canary.project.text import read_pyproject, table_at
 from canary.resolve.releases import Release, Releases
-from canary.subject import Subject
-from canary.words import listed
 
 
 def choose(releases: Releases, wanted: Requirement, as_of: dt.datetime | None) -> Release:
@@ -43,40 +44,50 @@ def choose(releases: Releases, wanted: Requirement, as_of: dt.datetime | None) -
     return release
 
 
+@dataclass(frozen=True)
+class Fetcher:
+    """The indexes, and the project whose settings and git refs apply."""
+
+    project: Project
+    catalog: Catalog
+
+
 def of_subject(subject: Subject) -> Distribution:
     return from_folder(subject.unpacked, subject.files, subject.name)
 
 
-def _built(engine: Engine, source: Path | str) -> Distribution:
-    settings = engine.project.configuration.settings()
-    python = next(iter(settings.python), None)
-    return of_subject(engine.subject(source, python, Settings(include=settings.include))[0])
+def _built(fetcher: Fetcher, source: Path | str) -> Distribution:
+    settings = fetcher.project.configuration.settings()
+    python = fetcher.project.pythons(settings)[0]
+    return of_subject(
+        fetcher.catalog.subject(source, python, Settings(include=settings.include))[0]
+    )
 
 
-def of_release(engine: Engine, releases: Releases, name: str, release: Release) -> Distribution:
+def of_release(fetcher: Fetcher, releases: Releases, name: str, release: Release) -> Distribution:
     """Any wheel will do, for whatever Python. A release without one is built."""
-    cache, tags = engine.store.folder, engine.python(sys.executable).tags
+    kept, tags = cache.location(), fetcher.catalog.python(sys.executable).tags
     sdist = next((file for file in release.files if file.filename.endswith(".tar.gz")), None)
     if wheels := [file for file in release.files if file.tags]:
         wheel = max(wheels, key=lambda file: (bool(file.tags & tags), file.filename))
-        found = from_wheel(download(releases, wheel, cache), wheel.filename)
+        found = from_wheel(download(releases, wheel, kept), wheel.filename)
     else:
-        found = _built(engine, f"{name}=={release.version}")
+        found = _built(fetcher, f"{name}=={release.version}")
     if not sdist:
         return found
-    return replace(found, changelog=lambda: changelog.in_sdist(download(releases, sdist, cache)))
+    return replace(found, changelog=lambda: changelog.in_sdist(download(releases, sdist, kept)))
 
 
-def of_requirement(engine: Engine, text: str, as_of: dt.datetime | None) -> Distribution:
+def of_requirement(fetcher: Fetcher, text: str, as_of: dt.datetime | None) -> Distribution:
     wanted = Requirement(text)
     if wanted.url and wanted.url.startswith("file:") and wanted.url.endswith(".whl"):
         return from_wheel(path_of(wanted.url))
     if folder := local_folder(wanted.url):
-        return of_checkout(engine, folder)
+        return of_checkout(fetcher, folder)
     if wanted.url:
-        return _built(engine, text)
-    release = choose(engine.releases, wanted, as_of)
-    return of_release(engine, engine.releases, canonicalize_name(wanted.name), release)
+        return _built(fetcher, text)
+    release = choose(fetcher.catalog.releases, wanted, as_of)
+    return of_release(fetcher, fetcher.catalog.releases, canonicalize_name(wanted.name), release)
 
 
 def _loose(folder: Path) -> Distribution:
@@ -88,12 +99,12 @@ def _loose(folder: Path) -> Distribution:
     return from_folder(root, snapshot.listing(root), folder.name)
 
 
-def of_folder(engine: Engine, folder: Path) -> Distribution:
-    found = _built(engine, folder) if is_buildable(folder) else _loose(folder)
+def of_folder(fetcher: Fetcher, folder: Path) -> Distribution:
+    found = _built(fetcher, folder) if is_buildable(folder) else _loose(folder)
     return replace(found, changelog=lambda: changelog.in_folder(folder))
 
 
-def of_checkout(engine: Engine, folder: Path) -> Distribution:
+def of_checkout(fetcher: Fetcher, folder: Path) -> Distribution:
     """As `of_folder`, but with no build where pyproject.toml and the layout tell enough."""
     project = table_at(read_pyproject(folder), "project")
     name = canonicalize_name(str(project.get("name", "")))
@@ -101,7 +112,7 @@ def of_checkout(engine: Engine, folder: Path) -> Distribution:
     prefix = "" if root != folder else name.replace("-", "_") + "/"
     is_dynamic = {"dependencies", "optional-dependencies"}.intersection(project.get("dynamic", ()))
     if not name or is_dynamic or (prefix and not (root / prefix / "__init__.py").is_file()):
-        return of_folder(engine, folder)
+        return of_folder(fetcher, folder)
     extras = table_at(project, "optional-dependencies")
     try:
         requirements = [str(Requirement(line)) for line in project.get("dependencies", ())]
@@ -123,25 +134,25 @@ def of_checkout(engine: Engine, folder: Path) -> Distribution:
     )
 
 
-def of_operand(engine: Engine, text: str) -> Distribution:
+def of_operand(fetcher: Fetcher, text: str) -> Distribution:
     """A path that exists, else a ref of the project's repository, else a requirement."""
-    path, folder = Path(os.path.expanduser(text)), engine.project.folder
+    path, folder = Path(os.path.expanduser(text)), fetcher.project.folder
     top = git.repository(folder)
     commit = top and git.ask(top, "rev-parse", "--verify", "--quiet", f"{text}^{{commit}}")
     if path.is_dir() and not commit:
-        return of_folder(engine, path.resolve())
+        return of_folder(fetcher, path.resolve())
     if path.is_file() and path.suffix == ".whl":
         return from_wheel(path)
     if path.is_file() and text.endswith(".tar.gz"):
-        built = _built(engine, f"{path.name.rpartition('-')[0]} @ {path.resolve().as_uri()}")
+        built = _built(fetcher, f"{path.name.rpartition('-')[0]} @ {path.resolve().as_uri()}")
         return replace(built, changelog=lambda: changelog.in_sdist(path))
     if top and commit:
-        git.clone(top, copy := engine.uv.new_folder() / top.name, commit)
-        return of_folder(engine, copy / folder.relative_to(top))
+        git.clone(top, copy := fetcher.catalog.uv.new_folder() / top.name, commit)
+        return of_folder(fetcher, copy / folder.relative_to(top))
     with contextlib.suppress(InvalidRequirement):
         # A mistyped tag, such as v1.2, is a valid name too.
-        if Requirement(text).name != text or engine.releases.of(canonicalize_name(text)):
-            return of_requirement(engine, text, engine.project.configuration.settings().as_of)
+        if Requirement(text).name != text or fetcher.catalog.releases.of(canonicalize_name(text)):
+            return of_requirement(fetcher, text, fetcher.project.configuration.settings().as_of)
     raise UsageError(
         f"{text!r} is no folder, wheel or git ref here, and no requirement that the index can "
         "meet. Write NAME==VERSION for a release."

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from markdown_it import MarkdownIt
 
+from canary._util.errors import Obstacle
+from canary._util.words import counted, inert
 from canary.api import changelog
 from canary.api.changes import Change, How, is_worth_listing
 from canary.api.diff import Diff
 from canary.api.distribution import Distribution
-from canary.errors import Obstacle
-from canary.words import counted, inert
 
 
 def _code(text: str) -> str:

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from canary._util.parsing import statements
 from canary.api.model import Kind, Reference, Symbol
 from canary.api.syntax import dotted, strings
-from canary.parsing import statements
 
 
 def _either(first: Symbol, second: Symbol) -> Symbol:

@@ -1,13 +1,13 @@
-"""[tool.canary.api]. docs/api.md describes each key."""
+"""[tool.canary.api]. docs/reference/api.md describes each key."""
 
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
+from canary.config.settings import checked_table
 from canary.project.project import Project
-from canary.project.settings import checked_table
 from canary.project.text import table_at
 
 

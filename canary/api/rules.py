@@ -7,10 +7,10 @@ from ast_grep_py import SgNode, SgRoot
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from canary._util.errors import UsageError
 from canary.api.options import Fault, Rule
 from canary.api.uses import Misuse
-from canary.errors import UsageError
-from canary.project.settings import requirement
+from canary.config.settings import requirement
 
 
 def _patterns(rule: Rule) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from canary._util.words import counted, shortened
 from canary.api.model import Parameter, Passing, Signature
-from canary.words import counted, shortened
 
 
 @dataclass(frozen=True)

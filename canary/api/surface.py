@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from canary.api.library import Api
 from canary.api.model import Kind, Symbol, is_private
-from canary.subject import NOT_THE_LIBRARY
+from canary.model.subject import NOT_THE_LIBRARY
 
 _INTERNAL = frozenset({"tests", "conftest", "internal", "vendor", "vendored", "__main__"})
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ast_grep_py import SgNode, SgRoot
 
-from canary.parsing import SCOPES, undisturbed
+from canary._util.parsing import SCOPES, undisturbed
 
 T = TypeVar("T")
 Function = ast.FunctionDef | ast.AsyncFunctionDef

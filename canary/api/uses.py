@@ -5,6 +5,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 
+from canary._util.parsing import statements
 from canary.api import guards, hints
 from canary.api.certainty import binding_signatures, lacks
 from canary.api.guards import Guards
@@ -14,7 +15,6 @@ from canary.api.options import Fault
 from canary.api.scopes import Meaning, Role, Scope
 from canary.api.signatures import Arguments, misfit
 from canary.api.syntax import Function, children, head, last_name
-from canary.parsing import statements
 
 _USES = (ast.Name, ast.Attribute, ast.Call, ast.Import, ast.ImportFrom)
 _DEFINED_IN_A_CLASS = r"def WORD\b|\.WORD\s*[:=,]|\n +WORD\s*[:=]"

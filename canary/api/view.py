@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 
+from canary._util.words import counted, inert, listed, shortened, without_credentials
 from canary.api.audit import Audit
 from canary.api.changes import Change, is_worth_listing
 from canary.api.diff import Diff
-from canary.words import counted, inert, listed, shortened, without_credentials
 
 _MOST_PRIVATE = 40
 

@@ -8,26 +8,30 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from canary.cell.cell import Setup
-from canary.engine import Engine
-from canary.errors import NotApplicable, UsageError
-from canary.lanes.locked import lock_request
-from canary.lanes.plan import Plan
+from canary._util.errors import NotApplicable, UsageError
+from canary.config.settings import moment
+from canary.evaluate.survey import Selection, columns
+from canary.lanes.fresh import fresh_choice
+from canary.lanes.lane import Plan
+from canary.lanes.lock import lock_request
 from canary.lanes.planning import check_exists
-from canary.lanes.ranged import fresh_choice
-from canary.lanes.requests import pinning
-from canary.project.settings import moment
-from canary.resolve.resolver import Request
+from canary.model.cell import Setup
+from canary.model.pins import Request
+from canary.model.requests import pinning
+from canary.packages.catalog import Catalog
+from canary.project.project import Project
 
 
-def _request(engine: Engine, setup: Setup, flag: str, text: str, base: Request) -> Request:
+def _request(
+    project: Project, catalog: Catalog, setup: Setup, flag: str, text: str, base: Request
+) -> Request:
     with contextlib.suppress(ValueError):
         return Request(as_of=moment(text))
-    for path in (Path(text), engine.project.folder / text):
+    for path in (Path(text), project.folder / text):
         if path.is_file():
             settings = replace(setup.settings, lock=str(path.resolve()))
             try:
-                return lock_request(engine, replace(setup, settings=settings))
+                return lock_request(project, catalog, replace(setup, settings=settings))
             except NotApplicable as error:
                 raise UsageError(f"{flag}: {error}") from None
     pin = re.fullmatch(r"\s*([A-Za-z0-9][\w.-]*)\s*==\s*(\S+)\s*", text)
@@ -36,9 +40,9 @@ def _request(engine: Engine, setup: Setup, flag: str, text: str, base: Request) 
             name = canonicalize_name(pin[1])
             if name == setup.subject.name:
                 raise UsageError(f"{flag}: {name} is the subject, which --subject chooses")
-            check_exists(engine, flag, f"{name}=={version}")
+            check_exists(catalog, flag, f"{name}=={version}")
             request = pinning(setup, base, {name: str(version)})
-            if name not in engine.resolve(setup, request).versions:
+            if name not in catalog.resolve(setup, request).versions:
                 raise UsageError(f"{flag}: neither {setup.subject} nor its tests need {name}")
             return request
     raise UsageError(
@@ -46,14 +50,20 @@ def _request(engine: Engine, setup: Setup, flag: str, text: str, base: Request) 
     )
 
 
-def plan(engine: Engine, setup: Setup, good: str | None, bad: str | None) -> Plan:
+def _plan(
+    project: Project, catalog: Catalog, setup: Setup, good: str | None, bad: str | None
+) -> Plan:
     choice = fresh_choice(setup)
     if bad is not None:
-        request = _request(engine, setup, "--bad", bad, choice.request)
+        request = _request(project, catalog, setup, "--bad", bad, choice.request)
         setup = replace(setup, settings=replace(setup.settings, as_of=request.as_of))
         choice = replace(choice, setup=setup, request=request, is_chosen=True)
     if good is not None:
         choice = replace(
-            choice, good=(good, _request(engine, setup, "--good", good, choice.request))
+            choice, good=(good, _request(project, catalog, setup, "--good", good, choice.request))
         )
     return Plan([choice])
+
+
+def select(project: Project, good: str | None, bad: str | None) -> Selection:
+    return Selection(columns(project), lambda c, _, setup: _plan(project, c, setup, good, bad))

@@ -5,23 +5,23 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from canary.blame.lab import Span
-from canary.engine import Engine
-from canary.report import Cause
-from canary.resolve.resolver import Request
+from canary.model.pins import Request
+from canary.model.report import Cause
+from canary.resolve.releases import Releases
 from canary.search.culprits import Move
+from canary.search.span import Span
 
 _MOST_EXCLUSIONS = 4
 
 
-def _bound(engine: Engine, cause: Cause) -> list[str]:
+def _bound(releases: Releases, cause: Cause) -> list[str]:
     good, bad = Version(cause.last_good), Version(cause.first_bad)
     if bad < good:
         return [f">={good}"]
     if cause.fixed_in:
         fixed = Version(cause.fixed_in)
-        releases = engine.releases.of(cause.package)
-        broken = [r.version for r in releases if good < r.version < fixed and not r.yanked]
+        published = releases.of(cause.package)
+        broken = [r.version for r in published if good < r.version < fixed and not r.yanked]
         broken = [version for version in broken if version == bad or not version.is_prerelease]
         if 0 < len(broken) <= _MOST_EXCLUSIONS:
             return [f"!={version}" for version in broken]
@@ -30,12 +30,12 @@ def _bound(engine: Engine, cause: Cause) -> list[str]:
     return [f"<={good}" if cause.untested or bad.local else f"<{bad}"]
 
 
-def _requirements(engine: Engine, causes: Sequence[Cause]) -> dict[str, str]:
+def _requirements(releases: Releases, causes: Sequence[Cause]) -> dict[str, str]:
     """One requirement per package. Of several caps, the lowest is enough."""
     found = {}
     for name in dict.fromkeys(cause.package for cause in causes):
         own = sorted((c for c in causes if c.package == name), key=lambda c: Version(c.first_bad))
-        clauses = [clause for cause in own for clause in _bound(engine, cause)]
+        clauses = [clause for cause in own for clause in _bound(releases, cause)]
         caps = [clause for clause in clauses if clause.startswith("<")]
         floors = [clause for clause in clauses if clause.startswith(">")]
         exclusions = [clause for clause in clauses if clause.startswith("!")]
@@ -44,18 +44,18 @@ def _requirements(engine: Engine, causes: Sequence[Cause]) -> dict[str, str]:
 
 
 def candidates(
-    engine: Engine, span: Span, causes: Sequence[Cause]
+    releases: Releases, span: Span, causes: Sequence[Cause]
 ) -> Iterator[tuple[Sequence[Cause], dict[str, str]]]:
     """Bounds to try, the loosest first."""
-    yield causes, (loosest := _requirements(engine, causes))
+    yield causes, (loosest := _requirements(releases, causes))
     lasting = [replace(cause, fixed_in=None) for cause in causes]
-    if (caps := _requirements(engine, lasting)) != loosest:
+    if (caps := _requirements(releases, lasting)) != loosest:
         yield lasting, caps
     # The last good release for these tests may have broken others, which the next one mended.
     passed = {
         cause.package: f"{cause.package}<={version}"
         for cause in causes
-        if (version := span.ends[0].get(cause.package))
+        if (version := span.good.pins.get(cause.package))
         and Version(version) < Version(cause.last_good) < Version(cause.first_bad)
     }
     if passed:
@@ -67,7 +67,7 @@ def request(span: Span, bounds: dict[str, str], causes: Sequence[Cause]) -> Requ
     floors = {
         c.package: c.last_good for c in causes if bounds[c.package].endswith(f">={c.last_good}")
     }
-    base = {name: version for name, version in span.ends[1].items() if name not in bounds}
+    base = {name: version for name, version in span.bad.pins.items() if name not in bounds}
     loose = span.request(Move({}, {**base, **floors}), bounded=False)
     return replace(
         loose,

@@ -7,9 +7,9 @@ from dataclasses import replace
 from packaging.specifiers import Specifier, SpecifierSet
 from packaging.version import Version
 
-from canary.findings import Light
-from canary.report import Range, Stretch
-from canary.words import listed
+from canary._util.words import listed
+from canary.model.findings import Light
+from canary.model.report import Range, Stretch
 
 
 def _stretches(versions: Sequence[str], errors: Mapping[str, str | None]) -> Iterator[Stretch]:

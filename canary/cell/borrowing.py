@@ -14,12 +14,13 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from canary.cell import imports, installed
-from canary.cell.cell import Setup
-from canary.cell.environment import Environment
+from canary.cell import installed
 from canary.cell.reading import Event
-from canary.resolve.resolver import name_of
-from canary.subject import import_roots, is_for_developers, module_name
+from canary.cell.venv import Venv
+from canary.model.cell import Setup
+from canary.model.pins import name_of
+from canary.model.subject import import_roots, is_for_developers, module_name
+from canary.packages import imports
 
 # Whoever imports pytest is run by it, and whatever pytest imports is meant for the tests.
 _RUNNER = ("pytest", "pluggy")
@@ -43,7 +44,7 @@ class Suspicion:
 @dataclass(frozen=True)
 class Borrowing:
     setup: Setup
-    environment: Environment
+    environment: Venv
     # The names that the tests' own files import or quote.
     mentioned: frozenset[str]
 
@@ -104,7 +105,7 @@ class Borrowing:
         return tuple(home for stem in stems for home in (str(stem / "_")[:-1], f"{stem}.py"))
 
     def plan(self, suspicion: Suspicion) -> dict[str, object] | None:
-        """Instruct the probe."""
+        """Instruct the agent."""
         if not self._lenders:
             return None
         hosts = {n: self._closure([Requirement(n)]) - {n} for n in self._named - self._users}
@@ -127,7 +128,7 @@ class Borrowing:
         }
 
     def suspicion(self, events: Iterable[Event]) -> Suspicion:
-        """Sort the imports that the probe let pass."""
+        """Sort the imports that the agent let pass."""
         essential, spared = set(), set()
         for event in (event for event in events if not event["withheld"]):
             module, frames = event["module"], [Frame(*frame) for frame in event["frames"]]
@@ -138,7 +139,7 @@ class Borrowing:
         return Suspicion(frozenset(essential), frozenset(spared - {file for _, file in essential}))
 
     def refusals(self, events: Iterable[Event]) -> set[tuple[str, str]]:
-        """The modules that the probe withheld, each with the file that asked for it."""
+        """The modules that the agent withheld, each with the file that asked for it."""
         refused = (event for event in events if event["withheld"])
         return {(event["module"], self._place(Frame(*event["frames"][0]))) for event in refused}
 

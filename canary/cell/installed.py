@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from canary.cell.environment import Installed
-from canary.resolve.pythons import Python
+from canary.cell.venv import Installed
+from canary.model.python import Python
 
 Packages = Mapping[str, Installed]
 

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
-from canary.cell.imports import TEST_FILE, mentioning
-from canary.project.snapshot import Snapshot
-from canary.subject import NOT_THE_LIBRARY, Subject, module_name
+from canary.model.cell import Snapshot
+from canary.model.subject import NOT_THE_LIBRARY, Subject, module_name
+from canary.packages.imports import TEST_FILE, mentioning
 
 _MENTION = re.compile(rb"""(?:\bimport |\bfrom |["'])(\w+)(?=[\s.,;"']|$)""")
 

@@ -5,7 +5,7 @@ from io import BufferedReader
 from pathlib import Path
 from typing import IO, cast
 
-from canary.cell.masking import Mask
+from canary._util.masking import Mask
 
 KEPT_AT_EACH_END = 4 * 2**20
 _CHUNK = 2**16

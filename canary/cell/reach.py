@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from canary.cell.cell import Setup
-from canary.cell.environment import Environment
 from canary.cell.reading import Scene
+from canary.cell.venv import Venv
+from canary.model.cell import Setup
 
 _LONG_AGO = 10**9
 
@@ -15,7 +15,7 @@ _LONG_AGO = 10**9
 @dataclass(frozen=True)
 class Reach:
     setup: Setup
-    environment: Environment
+    environment: Venv
     scene: Scene
 
     def homes(self) -> dict[str, str]:
@@ -30,7 +30,7 @@ class Reach:
         return {f"{home}{os.sep}": name for home, name in found.items()}
 
     def _sources(self) -> Iterator[tuple[str, Path]]:
-        """Only a command may be a program that reads them and that no probe sees, such as ty."""
+        """Only a command may be a program that reads them and that no agent sees, such as ty."""
         settings = self.setup.settings
         names = (self.scene.subject, *(self.setup.upstreams if settings.upstream else ()))
         for name in names if settings.command else ():
@@ -43,7 +43,7 @@ class Reach:
             os.utime(path, ns=(_LONG_AGO, path.stat().st_mtime_ns))
 
     def reached(self, seen: Iterable[str], programs: Iterable[str]) -> tuple[str, ...]:
-        """`seen` are the packages that the probe saw in use."""
+        """`seen` are the packages that the agent saw in use."""
         found, ran = set(seen), {os.path.relpath(p, self.environment.folder) for p in programs}
         for name, path in self._sources():
             if name not in found and path.exists() and path.stat().st_atime_ns != _LONG_AGO:

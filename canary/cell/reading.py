@@ -1,4 +1,4 @@
-"""Reading the probe's events, and how the process ended, into an outcome."""
+"""Reading the agent's events, and how the process ended, into an outcome."""
 
 import contextlib
 import json
@@ -13,8 +13,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from canary.cell.masking import Mask
-from canary.outcome import COMMAND, SESSION, Deprecation, Failure, Imported, Kind, Outcome, Status
+from canary._util.masking import Mask
+from canary.model.outcome import (
+    COMMAND,
+    SESSION,
+    Deprecation,
+    Failure,
+    Imported,
+    Kind,
+    Outcome,
+    Phase,
+    Status,
+)
 
 Event = dict[str, Any]
 Frames = Iterable[tuple[str, int | str]]
@@ -291,6 +301,7 @@ def read(
     imported, doubts = _testimony(scene, events["witness"], installed_now)
     return replace(
         tests,
+        phase=Phase.RUN if tests.tests else Phase.COLLECT,
         deprecations=tuple(deprecations.values())[::-1],
         blocked=tuple(dict.fromkeys(scene.clean(event["host"]) for event in events["blocked"])),
         installed=dict(scene.installed),

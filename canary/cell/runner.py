@@ -7,29 +7,29 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from canary import scratch
+from canary._util import processes, scratch
+from canary._util.errors import Trouble
+from canary._util.masking import Mask
+from canary._util.threads import Once
+from canary._util.variables import inherited
 from canary.cell import inputs, installed, layout, log, reading
 from canary.cell.borrowing import Borrowing, Suspicion
-from canary.cell.cell import Cell, Setup
-from canary.cell.environment import Environment
-from canary.cell.environments import Environments
-from canary.cell.masking import Mask
+from canary.cell.pool import VenvPool
 from canary.cell.reach import Reach
-from canary.errors import Trouble
-from canary.once import Once
-from canary.outcome import Outcome
-from canary.process import Processes
-from canary.store import Store
-from canary.subject import import_roots
-from canary.variables import inherited
+from canary.cell.store import Store
+from canary.cell.venv import Venv
+from canary.model.cell import Cell, Setup
+from canary.model.outcome import Outcome
+from canary.model.subject import import_roots
 
-_PROBE = "_compat_canary"
+_AGENT = "_compat_canary"
 
 
-def _command(setup: Setup, environment: Environment, project: Path, path: str) -> list[str]:
+def _command(setup: Setup, environment: Venv, project: Path, path: str) -> list[str]:
     if setup.settings.command:
         program, *arguments = setup.settings.command
         # Windows searches the PATH of the caller, not that of the new process.
@@ -37,19 +37,19 @@ def _command(setup: Setup, environment: Environment, project: Path, path: str) -
     return _pytest(setup, environment, project, [])
 
 
-def _pytest(setup: Setup, environment: Environment, project: Path, more: list[str]) -> list[str]:
+def _pytest(setup: Setup, environment: Venv, project: Path, more: list[str]) -> list[str]:
     arguments = [*setup.settings.pytest_args, *more]
     if not any((project / word.partition("::")[0]).exists() for word in arguments):
         arguments += setup.suite.paths
     return [
-        *(str(environment.interpreter), "-m", "pytest", "-p", f"{_PROBE}.plugin"),
+        *(str(environment.interpreter), "-m", "pytest", "-p", f"{_AGENT}.plugin"),
         # Every test needs a result, to be compared with the control's.
         *("--maxfail=0", "--continue-on-collection-errors", *arguments),
     ]
 
 
-def _variables(setup: Setup, environment: Environment, folder: Path) -> dict[str, str]:
-    given = setup.variables
+def _variables(setup: Setup, environment: Venv, folder: Path) -> dict[str, str]:
+    given = dict(setup.variables)
     home, temporary = str(folder / "home"), str(folder / "tmp")
     variables = {
         **dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), home),
@@ -57,9 +57,9 @@ def _variables(setup: Setup, environment: Environment, folder: Path) -> dict[str
         **given,
         "VIRTUAL_ENV": str(environment.folder),
         "PATH": os.pathsep.join([str(environment.programs), given.get("PATH", os.defpath)]),
-        # This takes the probe into interpreters other than the cell's.
+        # This takes the agent into interpreters other than the cell's.
         "PYTHONPATH": os.pathsep.join(
-            filter(None, [str(folder / "probe"), given.get("PYTHONPATH")])
+            filter(None, [str(folder / "agent"), given.get("PYTHONPATH")])
         ),
     }
     if setup.settings.command:
@@ -77,38 +77,35 @@ def _has_filled_up(folder: Path, outcome: Outcome) -> bool:
 class _Stage(NamedTuple):
     """A cell that is ready to run."""
 
-    environment: Environment
+    environment: Venv
     scene: reading.Scene
     borrowing: Borrowing
     reach: Reach
 
 
 class Runner:
-    def __init__(
-        self, environments: Environments, processes: Processes, store: Store, folder: Path
-    ) -> None:
-        self._environments = environments
-        self._processes = processes
+    def __init__(self, venvs: VenvPool, store: Store, folder: Path) -> None:
+        self.venvs = venvs
         self._store = store
         self._folder = folder
         self._layouts: Once[layout.Layout] = Once()
         # One copy for all cells, so that it is compiled once.
-        self._probe = folder / "probe"
-        source, ignored = Path(__file__).with_name("probe"), shutil.ignore_patterns("__pycache__")
-        shutil.copytree(source, self._probe / _PROBE, ignore=ignored)
+        self._agent = folder / "agent"
+        source, ignored = Path(__file__).with_name("agent"), shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, self._agent / _AGENT, ignore=ignored)
 
     @contextlib.contextmanager
     def _opened(self, cell: Cell, suspicion: Suspicion) -> Iterator[_Stage]:
         folder = scratch.new_folder(self._folder)
         setup = cell.setup
         # No code that a keyless cell could have touched meets a key, and no key is left behind.
-        holding = self._environments.holding(setup.python, cell.resolution, private=setup.live)
+        holding = self.venvs.holding(setup.python, cell.resolution, private=setup.live)
         try:
             with holding as environment:
                 scene = self._prepare(setup, environment, folder)
                 borrowing = Borrowing(setup, environment, self._layout(setup).mentioned)
                 stage = _Stage(environment, scene, borrowing, Reach(setup, environment, scene))
-                self._install_probe(cell, stage, suspicion)
+                self._install_agent(cell, stage, suspicion)
                 yield stage
         finally:
             scratch.remove(folder)
@@ -138,7 +135,7 @@ class Runner:
             }
             if command[0] == "pytest" and not cell.setup.settings.command:
                 command = _pytest(cell.setup, environment, scene.project, command[1:])
-            return self._processes.interact(command, variables=variables, folder=scene.project)
+            return processes.interact(command, variables, scene.project)
 
     def _run(
         self, cell: Cell, stage: _Stage, log_file: Path
@@ -148,12 +145,9 @@ class Runner:
         command = _command(setup, environment, scene.project, variables["PATH"])
         reach.reset()
         started = time.time()
-        status = self._processes.run(
-            command,
-            variables=variables,
-            folder=scene.project,
-            timeout=setup.settings.timeout,
-            read=lambda output: log.write(output, log_file, scene.mask),
+        read = partial(log.write, path=log_file, mask=scene.mask)
+        status = processes.supervise(
+            command, variables, scene.project, setup.settings.timeout, read
         )
         events = reading.events_in(scene.cell / "events")
         outcome = reading.read(
@@ -193,7 +187,7 @@ class Runner:
         key = (setup.project.folder, setup.subject.digest)
         return self._layouts.get(key, lambda: layout.plan(setup.project, setup.subject))
 
-    def _prepare(self, setup: Setup, environment: Environment, folder: Path) -> reading.Scene:
+    def _prepare(self, setup: Setup, environment: Venv, folder: Path) -> reading.Scene:
         subject = setup.subject
         planned = self._layout(setup)
         project = planned.create(folder / "project", environment.site)
@@ -218,10 +212,10 @@ class Runner:
             mask=Mask(setup.hidden),
         )
 
-    def _install_probe(self, cell: Cell, stage: _Stage, suspicion: Suspicion) -> None:
+    def _install_agent(self, cell: Cell, stage: _Stage, suspicion: Suspicion) -> None:
         scene = stage.scene
-        setup, probe, order = cell.setup, scene.cell / "probe", scene.cell / "order"
-        probe.mkdir()
+        setup, agent, order = cell.setup, scene.cell / "agent", scene.cell / "order"
+        agent.mkdir()
         order.write_text("\0".join(setup.selection or cell.order), encoding="utf-8")
         own = (scene.project, *(scene.site / name for name in setup.subject.top_level))
         settings = {
@@ -245,11 +239,11 @@ class Runner:
             "bytecode": None if setup.live else str(self._store.bytecode(setup.python.build)),
         }
         start = (
-            f"sys.path.append({str(self._probe)!a}); import {_PROBE}; {_PROBE}.start({settings!a})"
+            f"sys.path.append({str(self._agent)!a}); import {_AGENT}; {_AGENT}.start({settings!a})"
         )
         # A .pth file works under -I and with an emptied environment; this name sorts first.
-        (scene.site / f"!{_PROBE}.pth").write_text(f"import sys; {start}\n", encoding="ascii")
-        (probe / "sitecustomize.py").write_text(
+        (scene.site / f"!{_AGENT}.pth").write_text(f"import sys; {start}\n", encoding="ascii")
+        (agent / "sitecustomize.py").write_text(
             f"import sys\nif sys.version_info >= (3, 8): {start}\n",
             encoding="ascii",
         )

@@ -7,20 +7,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from canary.cell.cell import Cell
+from canary._util import verbose
+from canary._util.errors import Trouble
+from canary._util.threads import Once
 from canary.cell.runner import Runner
-from canary.errors import Trouble
-from canary.once import Once
-from canary.outcome import Outcome
-from canary.store import Key, Store
+from canary.cell.store import Store
+from canary.model.cell import Cell, Key
+from canary.model.outcome import Outcome
 
 
 class Scheduler:
     def __init__(self, runner: Runner, store: Store, records: Path, jobs: int) -> None:
-        self._runner = runner
-        self._store = store
-        self._records = records
-        self._jobs = jobs
+        self.runner = runner
+        self.store = store
+        self.records = records
+        self.jobs = jobs
         self._slots = threading.Semaphore(jobs)
         self._queue = threading.Lock()
         self._numbers = itertools.count(1)
@@ -37,16 +38,16 @@ class Scheduler:
         A `resumable` failure is stored too, until `forget_probes`, so that a search can go on.
         With `alone`, no other cell runs meanwhile.
         """
-        slots = self._jobs if alone else 1
+        slots = self.jobs if alone else 1
         key = (cell.key, attempt, slots)
         return self._outcomes.get(key, lambda: self._run(cell, attempt, resumable, slots))
 
     def forget_probes(self) -> None:
         for key in self._failed_probes:
-            self._store.forget(key)
+            self.store.forget(key)
 
     def new_record(self) -> Path:
-        folder = self._records / str(next(self._numbers))
+        folder = self.records / str(next(self._numbers))
         folder.mkdir()
         return folder
 
@@ -62,23 +63,25 @@ class Scheduler:
             records = self.new_record()
             (records / "pins.txt").write_text(cell.pins, encoding="utf-8")
             if is_stored and not cell.setup.settings.no_cache:
-                outcome = self._store.recall(cell.key, records, failed_too=resumable)
-            if outcome is None:
+                outcome = self.store.recall(cell.key, records, failed_too=resumable)
+            if outcome:
+                verbose.say(f"{records}: a stored result holds")
+            else:
                 with self._occupying(slots):
-                    outcome = self._runner.run(cell, records)
+                    outcome = self.runner.run(cell, records)
                 self._finished.append(cell.key)
         except OSError as error:
             raise Trouble(f"this machine could not run the cell: {error}") from error
         outcome = self._sharing_results(outcome)
         if outcome.failures and not outcome.cached:
-            self._store.contradict(cell.key)
+            self.store.contradict(cell.key)
         if is_stored and resumable and not outcome.passed:
             self._failed_probes.append(cell.key)
         if is_stored and not outcome.cached:
             if outcome.inputs is not None and (outcome.passed or resumable):
-                self._store.remember(cell.key, outcome)
+                self.store.remember(cell.key, outcome)
             else:
-                self._store.forget(cell.key)
+                self.store.forget(cell.key)
         return outcome
 
     def _sharing_results(self, outcome: Outcome) -> Outcome:

@@ -1,7 +1,7 @@
 """The pins under which a lane last passed, kept for each subject, Python and suite."""
 
-from canary.cell.cell import Setup
-from canary.store import LastGreen, Store
+from canary.cell.store import LastGreen, Store
+from canary.model.cell import Setup
 
 
 def _owner(lane: str, setup: Setup) -> str:

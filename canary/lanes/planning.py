@@ -1,38 +1,30 @@
 """From a lane's name to its plan, with mistyped packages and versions caught on the way."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from canary.cell.cell import Setup
-from canary.engine import Engine, preferring_wheels
-from canary.errors import Conflict, UsageError, suggest
-from canary.findings import Code, Finding
-from canary.lanes import locked, published, ranged
-from canary.lanes.plan import Plan
-from canary.resolve.resolver import name_of
-from canary.words import listed
-
-_LANES: dict[str, Callable[[Engine, Setup], Plan]] = {
-    "pinned": locked.pinned,
-    "fresh": ranged.fresh,
-    "latest": ranged.latest,
-    "lowest": ranged.lowest,
-    "matrix": ranged.matrix,
-    "published": published.published,
-    "live": locked.live,
-}
+from canary._util import threads
+from canary._util.errors import Conflict, UsageError, suggest
+from canary._util.words import listed
+from canary.lanes.fresh import fresh_choice
+from canary.lanes.lane import Basis, Lane, Plan
+from canary.model.cell import Setup
+from canary.model.findings import Code, Finding
+from canary.model.pins import name_of
+from canary.packages.catalog import Catalog
+from canary.packages.setups import prepare
+from canary.project.project import Project
 
 
-def check_exists(engine: Engine, key: str, text: str) -> None:
+def check_exists(catalog: Catalog, key: str, text: str) -> None:
     """Refuse a requirement that the user typed and that no release meets."""
     wanted = Requirement(text)
     if wanted.url:
         return
-    versions = [release.version for release in engine.releases.of(canonicalize_name(wanted.name))]
+    versions = [release.version for release in catalog.releases.of(canonicalize_name(wanted.name))]
     if not versions:
         raise UsageError(f"{key}: the index has no package {wanted.name!r}. Check its spelling.")
     if not any(wanted.specifier.contains(version, prereleases=True) for version in versions):
@@ -40,13 +32,12 @@ def check_exists(engine: Engine, key: str, text: str) -> None:
         raise UsageError(f"{key}: no release matches {text!r}. {wanted.name} has {newest}.")
 
 
-def _present_upstreams(engine: Engine, setup: Setup) -> tuple[str, ...]:
+def _present_upstreams(catalog: Catalog, setup: Setup) -> tuple[str, ...]:
     """A named upstream may be an indirect dependency, or one that this Python does without."""
     direct = setup.subject.dependencies(setup.python)
     if all(name in direct for name in setup.upstreams):
         return setup.upstreams
-    request = ranged.fresh_choice(setup).request
-    installed = preferring_wheels(request, lambda r: engine.resolve(setup, r))[0].versions
+    installed = catalog.resolve_buildable(setup, fresh_choice(setup).request).versions
     for name in set(setup.upstreams) - installed.keys():
         for extra in setup.subject.offered_extras:
             if name in setup.subject.dependencies(setup.python, [extra]):
@@ -57,31 +48,36 @@ def _present_upstreams(engine: Engine, setup: Setup) -> tuple[str, ...]:
     return tuple(name for name in setup.upstreams if name in installed)
 
 
-def set_up(engine: Engine, lane: str, python_request: str | None) -> Setup:
-    settings = engine.project.configuration.settings(lane)
-    source = engine.project.subject(settings)
-    if lane in ranged.FOLLOWING_FRESH:
-        engine.expect_listings(map(name_of, settings.upstream))
+def set_up(project: Project, catalog: Catalog, lane: Lane, python_request: str | None) -> Setup:
+    settings = project.configuration.settings(lane.name)
+    source = project.subject(settings)
+    if Basis.FRESH in lane.controls:
+        catalog.expect_listings(map(name_of, settings.upstream))
     try:
-        subject, python = engine.subject(source, python_request, settings)
+        subject, python = catalog.subject(source, python_request, settings)
     except Conflict:
         if not isinstance(source, Path):
-            check_exists(engine, "subject", source)
+            check_exists(catalog, "subject", source)
         raise
     if subject.name in map(name_of, settings.upstream):
         raise UsageError(f"upstream: {subject.name} is the subject. Name one of its dependencies.")
-    return engine.setup(subject, python, settings, engine.project.folder, live=lane == "live")
+    # An address in the settings is as much a choice as a version on the command line.
+    located = (line for line in settings.with_ if Requirement(line).url)
+    return replace(
+        prepare(catalog, subject, python, settings, project.folder, live=lane.is_live),
+        chosen=tuple(map(name_of, (*project.flags.get("with", ()), *located))),
+        has_live_lane=bool(project.configuration.settings("live").secrets),
+    )
 
 
-def plan(engine: Engine, lane: str, setup: Setup) -> Plan:
-    if lane in ranged.FOLLOWING_FRESH:
-        engine.meanwhile(lambda: engine.resolve(setup, ranged.fresh_choice(setup).request))
-    engine.expect_cells(setup.python)
-    present = _present_upstreams(engine, setup)
-    planned = _LANES[lane](engine, replace(setup, upstreams=present))
+def plan(project: Project, catalog: Catalog, lane: Lane, setup: Setup) -> Plan:
+    if Basis.FRESH in lane.controls:
+        threads.meanwhile(lambda: catalog.resolve(setup, fresh_choice(setup).request))
+    present = _present_upstreams(catalog, setup)
+    planned = lane.plan(project, catalog, replace(setup, upstreams=present))
     for name in (name for name in setup.upstreams if name not in present):
         message = f"{setup.subject} does not use {name} on Python {setup.python.minor} here"
-        if lane == "latest":
+        if lane.needs_upstreams:
             planned.findings.append(Finding(Code.UPSTREAM_NOT_REACHED, message, name))
         else:
             planned.notes.append(message)

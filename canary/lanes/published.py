@@ -7,13 +7,15 @@ from dataclasses import replace
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from canary.cell.cell import Setup
-from canary.engine import Engine
-from canary.errors import NotApplicable, Obstacle, UsageError
-from canary.findings import Code, Finding
-from canary.lanes.plan import Plan
-from canary.lanes.ranged import fresh_choice
+from canary._util.errors import NotApplicable, Obstacle, UsageError
+from canary.lanes import fresh
+from canary.lanes.lane import Lane, Plan
+from canary.model.cell import Setup
+from canary.model.findings import Code, Finding
+from canary.packages.catalog import Catalog
+from canary.packages.setups import prepare
 from canary.project import git
+from canary.project.project import Project
 
 # How long a version may wait on the branch before it counts as forgotten.
 _PATIENCE = dt.timedelta(days=7)
@@ -24,21 +26,21 @@ def _is_unpublished(version: Version, released: list[Version]) -> bool:
     return not (version.is_devrelease or version.local) and version > max(released)
 
 
-def _overdue(engine: Engine, setup: Setup) -> list[Finding]:
+def _overdue(project: Project, catalog: Catalog, setup: Setup) -> list[Finding]:
     """Says so if the branch is ahead of the index, and already was a week ago."""
     subject, version = setup.subject, Version(setup.subject.version)
-    top = git.repository(engine.project.folder)
-    released = [release.version for release in engine.releases.of(subject.name)]
+    top = git.repository(project.folder)
+    released = [release.version for release in catalog.releases.of(subject.name)]
     if not _is_unpublished(version, released):
         return []
     then = f"--before={dt.datetime.now(dt.UTC) - _PATIENCE:%Y-%m-%dT%H:%M:%SZ}"
     commit = top and git.ask(top, "rev-list", "-1", "--first-parent", then, "HEAD")
-    if not (top and commit) or subject.folder != engine.project.folder:
+    if not (top and commit) or subject.folder != project.folder:
         return []
-    earlier = engine.uv.new_folder() / "earlier"
+    earlier = catalog.uv.new_folder() / "earlier"
     git.clone(top, earlier, commit)
     with contextlib.suppress(Obstacle):
-        wheel = engine.subjects.wheel(earlier / subject.folder.relative_to(top), setup.python)
+        wheel = catalog.folders.wheel(earlier / subject.folder.relative_to(top), setup.python)
         # Raising the version once more does not start the week again.
         if _is_unpublished(waiting := parse_wheel_filename(wheel.name)[1], released):
             message = (
@@ -49,12 +51,12 @@ def _overdue(engine: Engine, setup: Setup) -> list[Finding]:
     return []
 
 
-def published(engine: Engine, setup: Setup) -> Plan:
-    project, settings, name = engine.project, setup.settings, setup.subject.name
-    if all(release.yanked for release in engine.releases.of(name, settings.as_of)):
+def _plan(project: Project, catalog: Catalog, setup: Setup) -> Plan:
+    settings, name = setup.settings, setup.subject.name
+    if all(release.yanked for release in catalog.releases.of(name, settings.as_of)):
         raise NotApplicable(f"the index has no release of {name}")
-    overdue = _overdue(engine, setup)
-    subject = engine.subjects.get(name, setup.python, replace(settings, extras=()))
+    overdue = _overdue(project, catalog, setup)
+    subject = catalog.subjects.get(name, setup.python, replace(settings, extras=()))
     # The release may be older than an extra that the settings name.
     extras = {*subject.extras, *setup.subject.extras}.intersection(subject.offered_extras)
     subject = replace(subject, extras=tuple(sorted(extras)))
@@ -63,7 +65,7 @@ def published(engine: Engine, setup: Setup) -> Plan:
     is_checkout = setup.subject.folder == project.folder
     tag = git.release_tag(project.folder, name, Version(subject.version)) if is_checkout else None
     if tag and top:
-        checkout = engine.uv.new_folder() / "tagged"
+        checkout = catalog.uv.new_folder() / "tagged"
         git.clone(top, checkout, f"refs/tags/{tag}")
         tests, note = checkout / project.folder.relative_to(top), f"the tests at {tag}"
     elif project.smoke:
@@ -78,5 +80,9 @@ def published(engine: Engine, setup: Setup) -> Plan:
             "script as smoke in [tool.canary.release]."
         )
         return Plan(findings=[Finding(Code.LANE_CANNOT_RUN, problem), *overdue])
-    setup = engine.setup(subject, setup.python, settings, tests, live=False)
-    return Plan([fresh_choice(setup, "published")], [f"{subject} is tried with {note}"], overdue)
+    published = prepare(catalog, subject, setup.python, settings, tests)
+    setup = replace(published, chosen=setup.chosen, has_live_lane=setup.has_live_lane)
+    return Plan([fresh.fresh_choice(setup, LANE)], [f"{subject} is tried with {note}"], overdue)
+
+
+LANE = Lane("published", _plan, fresh.LANE.controls, has_own_subject=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from canary.project.snapshot import Snapshot
+from canary.model.cell import Snapshot
 from canary.project.tasks import PYTEST, TEST_NAMES, Task
 from canary.project.text import find
 

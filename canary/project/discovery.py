@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Self
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from canary.errors import UsageError, suggest
+from canary._util.errors import UsageError, suggest
+from canary.model.python import Python
+from canary.model.subject import Subject
 from canary.project import workspace
 from canary.project.groups import Group, groups
 from canary.project.requirements import UNNAMED, local_folder, parse_requirements, read_requirements
@@ -36,6 +39,14 @@ class Offer:
 
     name: str
     extras: Mapping[str, Collection[str]]
+
+    @classmethod
+    def of(cls, subject: Subject, python: Python) -> Self:
+        always = subject.dependencies(python).keys()
+        extras = subject.offered_extras
+        return cls(
+            subject.name, {e: subject.dependencies(python, [e]).keys() - always for e in extras}
+        )
 
     def source(self, extra: str) -> Source:
         return Source(f"the extra {extra}", (Requirement(f"{self.name}[{extra}]"),))

@@ -4,26 +4,26 @@ import datetime as dt
 import hashlib
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from canary.errors import Trouble
+from canary._util import processes
+from canary._util.errors import Trouble
+
+_TIMEOUT = 600
 
 
-def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+def _git(folder: Path, *arguments: str, timeout: float = _TIMEOUT) -> processes.Captured:
     # Inside a git hook these point at the user's repository, whatever the folder.
     located = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
     variables = {name: value for name, value in os.environ.items() if name not in located}
-    return subprocess.run(
-        ["git", "--no-optional-locks", "-C", folder, *arguments],
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        check=False,
-    )
+    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
+    result = processes.capture(command, {**variables, "GIT_TERMINAL_PROMPT": "0"}, Path(), timeout)
+    if result.status is None:
+        raise Trouble(f"git {arguments[0]} did not finish within {timeout:g} s")
+    return result
 
 
 def ask(folder: Path, *arguments: str) -> str | None:
@@ -31,14 +31,14 @@ def ask(folder: Path, *arguments: str) -> str | None:
     if not shutil.which("git"):
         return None
     result = _git(folder, *arguments)
-    return os.fsdecode(result.stdout).rstrip("\n") if result.returncode == 0 else None
+    return os.fsdecode(result.output).rstrip("\n") if result.status == 0 else None
 
 
-def demand(folder: Path, *arguments: str) -> str:
-    result = _git(folder, *arguments)
-    if result.returncode:
-        raise Trouble(f"git {arguments[0]} failed: {os.fsdecode(result.stderr).strip()}")
-    return os.fsdecode(result.stdout).rstrip("\n")
+def demand(folder: Path, *arguments: str, timeout: float = _TIMEOUT) -> str:
+    result = _git(folder, *arguments, timeout=timeout)
+    if result.status:
+        raise Trouble(f"git {arguments[0]} failed: {os.fsdecode(result.errors).strip()}")
+    return os.fsdecode(result.output).rstrip("\n")
 
 
 def repository(folder: Path) -> Path | None:
@@ -53,7 +53,7 @@ def refusal(folder: Path) -> str | None:
     """Why git will not read the repository that is there, as when another user owns it."""
     if not shutil.which("git"):
         return None
-    said = os.fsdecode(_git(folder, "rev-parse", "--git-dir").stderr).partition("\n")[0]
+    said = os.fsdecode(_git(folder, "rev-parse", "--git-dir").errors).partition("\n")[0]
     return f"git {said.removeprefix('fatal: ')}" if "ownership" in said else None
 
 
@@ -77,7 +77,7 @@ def state(folder: Path) -> str | None:
     head = repository(folder) and ask(folder, "rev-parse", "--verify", "--quiet", "HEAD")
     if not head:
         return None
-    changes = _git(folder, "diff", "--no-ext-diff", "--no-color", "--full-index", "HEAD").stdout
+    changes = _git(folder, "diff", "--no-ext-diff", "--no-color", "--full-index", "HEAD").output
     return head + (f"+{hashlib.sha256(changes).hexdigest()[:8]}" if changes else "")
 
 

@@ -10,7 +10,7 @@ from dependency_groups import DependencyGroupResolver
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 from canary.project import poetry
 from canary.project.requirements import parse_requirements
 from canary.project.text import read_pyproject, strings_at, table_at

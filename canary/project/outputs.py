@@ -3,7 +3,7 @@
 import contextlib
 from pathlib import Path
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 from canary.project.text import read_pyproject, table_at
 
 KINDS = ("json", "html", "junit")

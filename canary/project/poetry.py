@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import Specifier, SpecifierSet
 from packaging.version import Version
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 
 
 def _clauses(operator: str, version: str) -> list[str]:

@@ -10,10 +10,11 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
+from canary.config.lanes import LANES
+from canary.config.settings import Configuration, Settings
 from canary.project import workspace
 from canary.project.requirements import exact_version, local_folder, read_requirements
-from canary.project.settings import LANES, Configuration, Settings
 from canary.project.text import find, read_ini, read_pyproject, table_at
 
 _USUAL_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "requirements.lock")
@@ -60,6 +61,13 @@ class Project:
             raise UsageError(
                 f"subject: {text!r} is neither a folder nor a requirement such as NAME==VERSION"
             ) from None
+
+    def pythons(self, settings: Settings) -> list[str | None]:
+        """The interpreters that were asked for, with whole paths. None stands for the default."""
+        return [
+            str(self.folder / os.path.expanduser(text)) if Path(text).name != text else text
+            for text in settings.python
+        ] or [None]
 
     def lock(self, settings: Settings) -> Path | None:
         if settings.lock is None:

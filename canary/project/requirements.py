@@ -11,10 +11,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import VERSION_PATTERN
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
+from canary._util.words import without_credentials
 from canary.project import workspace
 from canary.project.text import find, read_text
-from canary.words import without_credentials
 
 UNNAMED = "unnamed-path"
 _PATH = re.compile(

@@ -7,12 +7,13 @@ import re
 import shutil
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pathspec
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
+from canary.model.cell import Snapshot
 from canary.project import git, outputs, workspace
 from canary.project.text import read_pyproject, read_text, table_at
 
@@ -29,16 +30,6 @@ _POETRY_BACKEND = """
 requires = ["poetry-core"]
 build-backend = "poetry.core.masonry.api"
 """
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    folder: Path
-    files: tuple[str, ...]
-    digest: str
-    # For a member of a workspace: its path there, and the files that belong to no member.
-    place: str = ""
-    shared: "Snapshot | None" = None
 
 
 def _is_environment(folder: Path) -> bool:
@@ -95,13 +86,11 @@ def _included(folder: Path, pattern: str) -> Iterator[str]:
                 yield path.relative_to(folder).as_posix()
 
 
-def take(
-    source: Path, target: Path, *, include: tuple[str, ...] = (), skip: Path | None = None
-) -> Snapshot:
+def take(source: Path, target: Path, *, include: tuple[str, ...] = ()) -> Snapshot:
     """Copy `source` without ignored files, environments and .env, unless `include` names them."""
     # A stale .egg-info adds files to a wheel. In an sdist, it stands in for git's list of them.
     is_sdist = (source / "PKG-INFO").is_file()
-    return _copy(source, target, _names(source, include, with_egg_info=is_sdist), skip)
+    return _copy(source, target, _names(source, include, with_egg_info=is_sdist))
 
 
 def _names(source: Path, include: tuple[str, ...] = (), *, with_egg_info: bool = False) -> set[str]:
@@ -121,12 +110,10 @@ def _results(source: Path, names: set[str]) -> Iterator[str]:
                     yield Path(real).relative_to(source.resolve()).as_posix()
 
 
-def take_with_workspace(
-    source: Path, target: Path, *, include: tuple[str, ...] = (), skip: Path | None = None
-) -> Snapshot:
+def take_with_workspace(source: Path, target: Path, *, include: tuple[str, ...] = ()) -> Snapshot:
     """The copy for the tests, with what lies around a member: settings, conftest.py, helpers."""
     # Here an .egg-info would hide the wheel's metadata.
-    own = _copy(source, target / "own", _names(source, include), skip)
+    own = _copy(source, target / "own", _names(source, include))
     _drop_marks(own.folder)
     around = workspace.around(source)
     if around.root == source:
@@ -134,7 +121,7 @@ def take_with_workspace(
     inside = (member for member in around.members if member.is_relative_to(around.root))
     members = tuple(f"{member.relative_to(around.root).as_posix()}/" for member in inside)
     names = {name for name in _names(around.root) if not name.startswith(members)}
-    shared = _copy(around.root, target / "shared", names, skip)
+    shared = _copy(around.root, target / "shared", names)
     _drop_marks(shared.folder)
     place = source.relative_to(around.root).as_posix()
     return replace(own, digest=f"{own.digest} {place} {shared.digest}", place=place, shared=shared)
@@ -171,7 +158,7 @@ def withheld(source: Path, copy: Snapshot) -> list[str]:
     return sorted(set(filter(_MAY_HOLD_KEYS.search, tracked)).difference(copy.files))
 
 
-def _copy(source: Path, target: Path, names: set[str], skip: Path | None) -> Snapshot:
+def _copy(source: Path, target: Path, names: set[str]) -> Snapshot:
     digest = hashlib.sha256()
     copied = []
     pending = sorted(names, reverse=True)
@@ -180,7 +167,7 @@ def _copy(source: Path, target: Path, names: set[str], skip: Path | None) -> Sna
         name = pending.pop()
         path, copy = source / name, target / name
         # A tracked file may have been deleted, and a socket or a pipe is no file to copy.
-        if path == skip or not (path.is_file() or path.is_dir()) or os.path.lexists(copy):
+        if not (path.is_file() or path.is_dir()) or os.path.lexists(copy):
             continue
         copy.parent.mkdir(parents=True, exist_ok=True)
         real = path.resolve()

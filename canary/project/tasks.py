@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from canary.errors import UsageError
-from canary.parsing import parse
+from canary._util.errors import UsageError
+from canary._util.parsing import parse
 from canary.project.text import (
     find,
     read_ini,

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 
 # Many parts ask for pyproject.toml, and copying is far quicker than parsing.
 _parsed = functools.lru_cache(maxsize=64)(tomllib.loads)

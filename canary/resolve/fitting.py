@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 
-from canary.errors import Conflict, Uninstallable
-from canary.resolve.pythons import Python
-from canary.resolve.resolver import Request, Resolution, Resolver, exactly, name_of
+from canary._util.errors import Conflict, Uninstallable
+from canary.model.pins import Request, Resolution, exactly, name_of
+from canary.model.python import Python
+from canary.resolve.resolver import Resolver
 
 # Stands for the project where its own test requirements, and no package, set a cap.
 _PROJECT = ""
@@ -45,8 +46,7 @@ class Fitting:
         try:
             return replace(self._around(alone, request), for_users=alone.versions)
         except Uninstallable as error:
-            error.only_for_tests = True
-            raise
+            raise error.restated(only_for_tests=True) from None
 
     def _together(self, request: Request) -> Resolution:
         freed = {name_of(line) for holder, line in request.uncapped if holder == _PROJECT}

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from canary.errors import Conflict, Obstacle, Uninstallable
+from canary._util.errors import Conflict, Obstacle, Uninstallable
 
 LOGGED = "uv_client::registry_client=trace,uv_client::cached_client=debug"
 _PAGE = re.compile(r"TRACE Fetching metadata for `?([\w.-]+)")

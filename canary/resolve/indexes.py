@@ -17,7 +17,7 @@ from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 from canary.project import workspace
 from canary.project.text import read_pyproject, read_toml, strings_at, table_at
 from canary.resolve import origins

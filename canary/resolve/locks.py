@@ -11,16 +11,16 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from canary.errors import NotApplicable, Obstacle, UsageError
+from canary._util.errors import NotApplicable, Obstacle, UsageError
+from canary._util.words import without_credentials
+from canary.model.python import Python
 from canary.project import poetry, workspace
 from canary.project.requirements import UNNAMED, exact_version, read_hashed
 from canary.project.text import read_pyproject, read_toml, table_at
 from canary.resolve import origins
-from canary.resolve.pythons import Python
 from canary.resolve.resolver import direct_url
 from canary.resolve.uv import Uv
 from canary.resolve.vetting import files_of
-from canary.words import without_credentials
 
 Entry = dict[str, Any]
 # pip too refuses the weaker algorithms.

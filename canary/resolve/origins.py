@@ -13,7 +13,7 @@ from urllib.parse import quote
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name
 
-from canary.errors import UsageError
+from canary._util.errors import UsageError
 from canary.project import poetry, workspace
 from canary.project.requirements import expanded, logical_lines, path_of
 from canary.project.text import read_pyproject, read_text, read_toml, table_at

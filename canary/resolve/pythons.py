@@ -2,19 +2,15 @@
 
 import json
 import os
-import subprocess
 import sys
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from packaging import tags
-from packaging.markers import Marker
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
-from canary.errors import Obstacle, Trouble, UsageError
-from canary.project.settings import OLDEST_PYTHON
+from canary._util import processes
+from canary._util.errors import Obstacle, Trouble, UsageError
+from canary.config.settings import OLDEST_PYTHON
+from canary.model.python import Python
 from canary.resolve.uv import Uv
 
 _DESCRIBE = """
@@ -24,50 +20,11 @@ print(json.dumps([base, sys.version, sys.implementation.name, sysconfig.get_conf
 """
 
 
-@dataclass(frozen=True)
-class Python:
-    path: str
-    version: str
-    # Tells apart two builds of one version.
-    build: str
-    free_threaded: bool = False
-
-    @cached_property
-    def minor(self) -> str:
-        return ".".join(self.version.split(".")[:2])
-
-    @cached_property
-    def tags(self) -> frozenset[tags.Tag]:
-        version = Version(self.version).release[:2]
-        name = f"cp{version[0]}{version[1]}"
-        abis = [name + ("t" if self.free_threaded else "")]
-        return frozenset([*tags.cpython_tags(version, abis), *tags.compatible_tags(version, name)])
-
-    def meets(self, requires_python: str | None) -> bool:
-        try:
-            return Version(self.version).base_version in SpecifierSet(requires_python or "")
-        except InvalidSpecifier:
-            return True  # Installers ignore a requirement that they cannot read.
-
-    def selects(self, marker: Marker | None, extra: str = "", **chosen: set[str]) -> bool:
-        return marker is None or marker.evaluate(
-            {
-                "python_version": self.minor,
-                "python_full_version": self.version,
-                "implementation_version": self.version,
-                "extra": extra,
-                **chosen,
-            }
-        )
-
-
 def describe(path: str) -> Python:
     try:
-        answer = subprocess.run(
-            [path, "-I", "-c", _DESCRIBE], capture_output=True, check=True, timeout=60
-        )
-        base, build, implementation, abi = json.loads(answer.stdout.splitlines()[-1])
-    except (OSError, ValueError, IndexError, subprocess.SubprocessError):
+        answer = processes.capture([path, "-I", "-c", _DESCRIBE], os.environ, Path(), 60)
+        base, build, implementation, abi = json.loads(answer.output.splitlines()[-1])
+    except (OSError, ValueError, IndexError):
         raise UsageError(f"python: {path} is not a Python 3 interpreter that runs") from None
     version = build.split()[0].rstrip("+")
     if implementation != "cpython" or Version(version).release < OLDEST_PYTHON:
@@ -95,7 +52,9 @@ def installed(uv: Uv) -> dict[Version, str]:
 
 
 def find(request: str, uv: Uv) -> Python:
-    """The interpreter for a version or a specifier."""
+    """The interpreter for a version, a specifier or a path."""
+    if "/" in request or os.sep in request:
+        return describe(request)
     # The lanes that name no version use this one, and so share their cells with the others.
     if request == "{}.{}".format(*sys.version_info) and sys.implementation.name == "cpython":
         return describe(sys.executable)

@@ -21,13 +21,13 @@ from packaging.version import Version
 from requests.adapters import HTTPAdapter, Retry
 
 from canary import __version__
-from canary.errors import Trouble
-from canary.once import Once
-from canary.process import Processes
+from canary._util import threads, verbose
+from canary._util.errors import Trouble
+from canary._util.threads import Once
+from canary._util.words import without_credentials
+from canary.model.python import Python
 from canary.project.requirements import path_of
 from canary.resolve.indexes import Indexes
-from canary.resolve.pythons import Python
-from canary.words import without_credentials
 
 # Seconds for one answer in all: one that only trickles is never silent for long enough.
 PATIENCE = 300
@@ -120,9 +120,8 @@ def _located(files: Iterable[File], page: str) -> list[File]:
 
 
 class Releases:
-    def __init__(self, indexes: Indexes, processes: Processes | None = None) -> None:
+    def __init__(self, indexes: Indexes) -> None:
         self._indexes = indexes
-        self._processes = processes or Processes()
         self._listed: Once[dict[Version, list[File]]] = Once()
         self._session = requests.Session()
         self._session.headers["User-Agent"] = f"compat-canary/{__version__}"
@@ -213,7 +212,8 @@ class Releases:
             verify=self._trusted(url),
             cert=os.environ.get("SSL_CLIENT_CERT"),
         )
-        return self._processes.awaiting(get, PATIENCE)
+        verbose.say(f"GET {url}")
+        return threads.awaiting(get, PATIENCE)
 
     def _trusted(self, url: str) -> bool | str:
         address = urlsplit(url)

@@ -1,106 +1,28 @@
 """Turning a request for versions into exact pins."""
 
-import datetime as dt
 import json
 import threading
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import tomli_w
-from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
-from canary.errors import Uninstallable
-from canary.once import Once
+from canary._util.errors import Uninstallable
+from canary._util.threads import Once
+from canary._util.words import without_credentials
+from canary.model.pins import Package, Request, Resolution, exactly, name_of
+from canary.model.python import Python
 from canary.resolve import skipping
 from canary.resolve.freshness import LOGGED, Freshness
-from canary.resolve.pythons import Python
 from canary.resolve.uv import Uv
-from canary.resolve.vetting import Trust, files_of
-from canary.words import without_credentials
+from canary.resolve.vetting import files_of, narrow
 
 if TYPE_CHECKING:
     from canary.resolve.releases import Releases
-
-Pins = tuple[tuple[str, str], ...]
-
-
-@dataclass(frozen=True)
-class Request:
-    """How to choose versions. The empty request gives what `pip install` gives today."""
-
-    # Requirements that stand in for the subject's own on the same packages.
-    lifted: tuple[str, ...] = ()
-    # Requirements that stand in for everybody's.
-    overrides: tuple[str, ...] = ()
-    constraints: tuple[str, ...] = ()
-    # Further requirements. With `lowest`, these alone get their oldest release.
-    direct: tuple[str, ...] = ()
-    lowest: bool = False
-    # Versions to keep unless something forces another.
-    prefer: Pins = ()
-    prereleases: tuple[str, ...] = ()
-    wheels_only: tuple[str, ...] = ()
-    as_of: dt.datetime | None = None
-    # Packages that `as_of` does not apply to.
-    undated: tuple[str, ...] = ()
-    # Resolve the tests' requirements along with the subject, where `prefer` settles nearly all.
-    at_once: bool = False
-    # What the tests bring, each with a requirement that stands in for its own on that package.
-    uncapped: tuple[tuple[str, str], ...] = ()
-    # Which files of the chosen releases may be installed. By default, all.
-    trust: Trust | None = None
-
-
-@dataclass(frozen=True)
-class Package:
-    name: str
-    version: str
-    # The address of a package that is not from an index, with the commit if it has one.
-    url: str | None
-    # The hashes of its files, or its commit. None if nothing vouches for its content.
-    content: str | None
-    uploaded: dt.datetime | None = field(default=None, compare=False, repr=False)
-
-    @property
-    def pin(self) -> str:
-        return f"{self.name} @ {self.url}" if self.url else f"{self.name}=={self.version}"
-
-
-@dataclass(frozen=True)
-class Resolution:
-    packages: tuple[Package, ...]
-    # The pylock.toml that installs exactly these.
-    file: Path = field(compare=False)
-    # The versions without the tests' requirements: what a user would get.
-    for_users: Mapping[str, str] = field(default_factory=dict, compare=False)
-    # As in the request: where the tests' requirements would have kept out what users get.
-    uncapped: tuple[tuple[str, str], ...] = field(default=(), compare=False)
-
-    @cached_property
-    def versions(self) -> dict[str, str]:
-        return {package.name: package.version for package in self.packages}
-
-    def package(self, name: str) -> Package | None:
-        return next((package for package in self.packages if package.name == name), None)
-
-    @property
-    def pins(self) -> Pins:
-        """The versions that came from an index."""
-        return tuple((p.name, p.version) for p in self.packages if not p.url)
-
-
-def name_of(requirement: str) -> str:
-    return canonicalize_name(Requirement(requirement).name)
-
-
-def exactly(pins: Iterable[tuple[str, str]]) -> tuple[str, ...]:
-    return tuple(f"{name}=={version}" for name, version in pins)
 
 
 def direct_url(entry: dict[str, Any], base: Path) -> str | None:
@@ -138,13 +60,14 @@ class Resolver:
         self._uv = uv
         self._slots = threading.Semaphore(parallel)
         self._solved: Once[Resolution] = Once()
+        self._releases: Once[Releases] = Once()
         self._freshness = Freshness(is_routed=uv.indexes.has_bindings)
 
-    @cached_property
-    def _releases(self) -> "Releases":
+    @property
+    def releases(self) -> "Releases":
         from canary.resolve.releases import Releases  # Slow to import, and seldom needed.
 
-        return Releases(self._uv.indexes)
+        return self._releases.get(None, lambda: Releases(self._uv.indexes))
 
     def solve(
         self, python: Python, requirements: tuple[str, ...], request: Request, *, deps: bool = True
@@ -209,12 +132,12 @@ class Resolver:
         try:
             self._freshness.resolve(attempt, lambda pins: partial(self._look_up, python, pins))
         except Uninstallable as error:
-            skipping.check_failure(error, last_log, lambda name: self._releases.of(name))
+            skipping.check_failure(error, last_log, lambda name: self.releases.of(name))
             raise
-        skipping.check(last_log, lambda name: self._releases.of(name), lowest=request.lowest)
+        skipping.check(last_log, lambda name: self.releases.of(name), lowest=request.lowest)
         if request.trust:
             for entry in entries:
-                request.trust.narrow(entry, partial(self._content, folder))
+                narrow(request.trust, entry, partial(self._content, folder))
             lock.write_text(_pylock(entries), encoding="utf-8")
         return Resolution(tuple(_package(entry, folder) for entry in entries), lock)
 
@@ -222,7 +145,7 @@ class Resolver:
         from canary.resolve.releases import File
 
         url = file.get("url") or (base / file["path"]).resolve().as_uri()
-        return self._releases.download(File(without_credentials(url), url=url))
+        return self.releases.download(File(without_credentials(url), url=url))
 
     def _look_up(
         self, python: Python, pins: Mapping[str, str], more: Sequence[str], log: list[str]

@@ -9,7 +9,6 @@ file, and runs only for a project that has bindings.
 import http.server
 import secrets
 import socketserver
-import threading
 import weakref
 from http import HTTPStatus
 from typing import Any
@@ -18,10 +17,11 @@ from urllib.request import getproxies_environment
 import msgspec
 from packaging.utils import canonicalize_name
 
-from canary.errors import Trouble
+from canary._util import threads
+from canary._util.errors import Trouble
+from canary._util.words import without_credentials
 from canary.resolve.indexes import Indexes, place
 from canary.resolve.releases import File, Releases
-from canary.words import without_credentials
 
 _HOST = "127.0.0.1"
 
@@ -108,9 +108,9 @@ def start(indexes: Indexes, owner: object) -> dict[str, Any]:
             server.serve_forever()
 
     def stop() -> None:
-        threading.Thread(target=server.shutdown, daemon=True).start()
+        threads.detached(server.shutdown)
 
-    threading.Thread(target=serve, daemon=True).start()
+    threads.detached(serve)
     weakref.finalize(owner, stop).atexit = False
     own: dict[str, Any] = {"url": f"http://{_HOST}:{server.server_address[1]}{server.prefix}"}
     entries = list(indexes.entries)

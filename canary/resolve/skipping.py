@@ -7,10 +7,11 @@ without releases. It then steps back in silence, or reports a conflict.
 import re
 from collections.abc import Callable
 
-from canary.errors import Trouble, Uninstallable
+from canary._util.errors import Trouble, Uninstallable
 
 LOGGED = "uv_resolver::resolver=debug"
 _SELECTED = re.compile(r"DEBUG Selecting: ([\w.-]+)\S*==\S+ .*\((.+)\)")
+_FROM_URL = re.compile(r"DEBUG Searching for a compatible version of ([\w.-]+)\S* @ ")
 _UNREADABLE = re.compile(r"WARN ([\w.-]+) has (an invalid package format|\w+ metadata)")
 _WANTING = re.compile(r"DEBUG No compatible version found for: ([\w.-]+)")
 _DAMAGED = re.compile(r"Failed to extract archive|Hash mismatch for")
@@ -40,6 +41,8 @@ def check_failure(error: Uninstallable, log: list[str], listing: Listing) -> Non
 
 
 def _check_pages(log: list[str], listing: Listing) -> None:
-    selected = {found[1] for line in log if (found := _SELECTED.match(line))}
+    selected = {
+        found[1] for line in log if (found := _SELECTED.match(line) or _FROM_URL.match(line))
+    }
     for name in sorted({found[1] for line in log if (found := _WANTING.match(line))} - selected):
         listing(name)

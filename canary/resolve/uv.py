@@ -13,11 +13,11 @@ import tomli_w
 import uv
 from packaging.utils import canonicalize_name
 
-from canary.errors import BuildFailed, Conflict, Obstacle, Trouble, Uninstallable
-from canary.process import Processes
+from canary._util import processes
+from canary._util.errors import BuildFailed, Conflict, Obstacle, Trouble, Uninstallable
+from canary._util.variables import NETWORK, SYSTEM, inherited
+from canary._util.words import without_credentials
 from canary.resolve.indexes import ADDRESS_VARIABLES, Indexes
-from canary.variables import NETWORK, SYSTEM, inherited
-from canary.words import without_credentials
 
 _TIMEOUT = 3600
 _BUILD_VARIABLES = (
@@ -104,7 +104,7 @@ def _diagnose(output: str) -> Obstacle:
         if unreachable := network_failure(printed):
             return Trouble(f"cannot build {what}: {unreachable}", output)
         message = f"{what} does not build: {last_line(printed) or explanation.partition('`: ')[2]}"
-        return BuildFailed(canonicalize_name(built[1]), message, output)
+        return BuildFailed(message, output, package=canonicalize_name(built[1]))
     if "No solution found" in output:
         return Conflict(explanation, output)
     if re.search(r"Failed to install|incompatible with", output):
@@ -113,10 +113,9 @@ def _diagnose(output: str) -> Obstacle:
 
 
 class Uv:
-    def __init__(self, indexes: Indexes, processes: Processes, scratch: Path) -> None:
+    def __init__(self, indexes: Indexes, scratch: Path) -> None:
         self.indexes = indexes
         self.has_begun = threading.Event()
-        self._processes = processes
         self._folder = Path(tempfile.mkdtemp(prefix="uv-", dir=scratch))
         self._program = uv.find_uv_bin()
         self._variables = {
@@ -168,12 +167,9 @@ class Uv:
         self, command: Sequence[str | Path], folder: Path, variables: Mapping[str, str]
     ) -> tuple[int, str]:
         """Run uv, or a step of a build as uv would: its status, and its output without secrets."""
-        status, printed = self._processes.capture(
-            list(map(str, command)),
-            variables={**self._variables, **variables},
-            folder=folder,
-            timeout=_TIMEOUT,
-        )
+        given = {**self._variables, **variables}
+        words = list(map(str, command))
+        status, printed, _ = processes.capture(words, given, folder, _TIMEOUT, merged=True)
         output = without_credentials(printed.decode(errors="replace"))
         for password in self._passwords:
             output = output.replace(password, "***")

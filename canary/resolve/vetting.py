@@ -1,15 +1,14 @@
 """Narrowing a resolution to the files that a lock names, or that are old enough to trust."""
 
-import datetime as dt
 import hashlib
 import re
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
 
-from canary.errors import Trouble
+from canary._util.errors import Trouble
+from canary.model.pins import Trust
 
 Entry = dict[str, Any]
 
@@ -19,33 +18,26 @@ def files_of(entry: Entry) -> list[Entry]:
     return [*entry.get("wheels", ()), *(entry[k] for k in ("sdist", "archive") if k in entry)]
 
 
-@dataclass(frozen=True)
-class Trust:
-    # A package's name, its locked version if it is from an index, and the hashes of its files.
-    hashes: tuple[tuple[str, str | None, frozenset[str]], ...] = ()
-    # If set, a file of any other package must have been on its index since then.
-    before: dt.datetime | None = None
-
-    def narrow(self, entry: Entry, read: Callable[[Entry], Iterable[bytes]]) -> None:
-        """Take from a package of a pylock.toml the files that must not be installed."""
-        name, version = entry["name"], entry.get("version")
-        locked = (h for n, v, h in self.hashes if n == name and (not v or _is_same(v, version)))
-        files = files_of(entry)
-        if files and (hashes := next(locked, None)):
-            kept = [file for file in files if _is_named(file, hashes, read)]
-            fault = "has no file with a hash that the lock names. If that is right, lock again"
-        elif self.before and not _is_fixed(entry):
-            dated = (file for file in files if "upload-time" in file)
-            kept = [file for file in dated if file["upload-time"] <= self.before]
-            fault = f"has no file that is known to date from {self.before:%Y-%m-%d} or before"
-        else:
-            return
-        if not kept:
-            raise Trouble(f"{name} {version} {fault}")
-        if "wheels" in entry:
-            entry["wheels"] = [file for file in entry["wheels"] if file in kept]
-        if "sdist" in entry and entry["sdist"] not in kept:
-            del entry["sdist"]
+def narrow(trust: Trust, entry: Entry, read: Callable[[Entry], Iterable[bytes]]) -> None:
+    """Take from a package of a pylock.toml the files that must not be installed."""
+    name, version = entry["name"], entry.get("version")
+    locked = (h for n, v, h in trust.hashes if n == name and (not v or _is_same(v, version)))
+    files = files_of(entry)
+    if files and (hashes := next(locked, None)):
+        kept = [file for file in files if _is_named(file, hashes, read)]
+        fault = "has no file with a hash that the lock names. If that is right, lock again"
+    elif trust.before and not _is_fixed(entry):
+        dated = (file for file in files if "upload-time" in file)
+        kept = [file for file in dated if file["upload-time"] <= trust.before]
+        fault = f"has no file that is known to date from {trust.before:%Y-%m-%d} or before"
+    else:
+        return
+    if not kept:
+        raise Trouble(f"{name} {version} {fault}")
+    if "wheels" in entry:
+        entry["wheels"] = [file for file in entry["wheels"] if file in kept]
+    if "sdist" in entry and entry["sdist"] not in kept:
+        del entry["sdist"]
 
 
 def _is_same(locked: str, found: str | None) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Protocol, TypeVar
 
-from canary.search.releases import Probe
+from canary.search.boundary import Probe
 
 T = TypeVar("T")
 # Reruns of each side. After a probe has contradicted itself, it takes more to be convinced.

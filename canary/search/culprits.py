@@ -10,8 +10,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from canary.search.narrowing import narrow
-from canary.search.releases import Boundary, Probe, find_boundary, passes
+from canary.search.bisection import narrow
+from canary.search.boundary import Boundary, Probe, find_boundary, passes
 
 Pins = Mapping[str, str]
 _SHORTCUT_ROUNDS = 3

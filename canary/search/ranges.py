@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 
-from canary.search.narrowing import narrow, spread
-from canary.search.releases import Probe, passes
+from canary.search.bisection import narrow, spread
+from canary.search.boundary import Probe, passes
 
 Results = dict[int, Probe | None]
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from canary.report import Range
-from canary.words import listed, shortened
+from canary._util.words import listed, shortened
+from canary.model.report import Range
 
 
 def lines(found: Range) -> Iterator[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from packaging.version import Version
 
-from canary.report import Cause, Report
-from canary.words import counted, listed, shortened
+from canary._util.words import counted, listed, shortened
+from canary.model.report import Cause, Report
 
 
 def _pins(versions: dict[str, str]) -> str:

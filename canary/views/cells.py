@@ -1,7 +1,7 @@
 """What to call a run and its cells."""
 
-from canary.findings import Light
-from canary.report import CellReport, Report
+from canary.model.findings import Light
+from canary.model.report import CellReport, Report
 
 _MOST_VERSIONS = 3
 # Each has a shape of its own, so that none depends on its colour.

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from canary.outcome import Failure, Kind, signature
-from canary.report import Report, Sighting
+from canary._util.words import counted, listed
+from canary.model.outcome import Failure, Kind
+from canary.model.report import Report, Sighting
+from canary.model.sameness import signature
 from canary.views import cells
-from canary.words import counted, listed
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from canary import attribution
-from canary.findings import Light
-from canary.report import Report, sightings
+from canary._util.words import inert, shortened
+from canary.model import attribution
+from canary.model.findings import Light
+from canary.model.report import Report, sightings
 from canary.views import bounds, causes, cells, failures, markdown, remarks
-from canary.words import inert, shortened
 
 # GitHub's limits for one step.
 _SUMMARY_BYTES = 2**20

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from canary import attribution
-from canary.report import Cause, CellReport, Report
+from canary.model import attribution
+from canary.model.report import Cause, CellReport, Report
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,10 @@
 
 import jinja2
 
-from canary import attribution
-from canary.report import Report, sightings
+from canary._util.words import counted, listed, visible
+from canary.model import attribution
+from canary.model.report import Report, sightings
 from canary.views import bounds, causes, cells, failures, grids, remarks
-from canary.words import counted, listed, visible
 
 
 def _legible(value: object) -> object:

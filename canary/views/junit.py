@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from canary.findings import Light
-from canary.outcome import Failure, Status
-from canary.report import CellReport, Report
+from canary.model.findings import Light
+from canary.model.outcome import Failure, Status
+from canary.model.report import CellReport, Report
 from canary.views import bounds, causes, cells
 
 # XML 1.0 has no way to spell these, not even as references.

@@ -8,9 +8,9 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from canary.report import Cause, Report, Sighting
+from canary._util.words import counted, shortened, visible
+from canary.model.report import Cause, Report, Sighting
 from canary.views import causes, failures
-from canary.words import counted, shortened, visible
 
 _PLAIN_WORD = re.compile(r"(?!.*(?:www\.|gh-\d))\(?[a-z0-9][a-z0-9.+'-]*\)?[.,:;]?", re.IGNORECASE)
 _PLAIN_LINK = re.compile(r"https?://[\w.~:/?#&=%+-]+", re.ASCII)

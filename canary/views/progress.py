@@ -9,8 +9,8 @@ from typing import Self
 from rich import progress as bars
 from rich.console import Console
 
-from canary.report import CellReport
-from canary.words import inert
+from canary._util.words import inert
+from canary.model.report import CellReport
 
 
 class Progress:

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from canary.report import CellReport, Remark, Report
+from canary._util.words import listed, shortened
+from canary.model.report import CellReport, Remark, Report
 from canary.views import cells
-from canary.words import listed, shortened
 
 _OBSERVATIONS: dict[str, Callable[[CellReport], Iterable[str]]] = {
     "Blocked network access": lambda cell: (

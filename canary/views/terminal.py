@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from rich.console import Console
 from rich.text import Text
 
-from canary.findings import Light
-from canary.report import Report, sightings
+from canary._util.words import counted, inert, shortened
+from canary.model.findings import Light
+from canary.model.report import Report, sightings
 from canary.views import bounds, causes, cells, failures, remarks
-from canary.words import counted, inert, shortened
 
 _STYLES = {Light.GREEN: "green", Light.RED: "red", Light.INCONCLUSIVE: "yellow"}
 _MOST_GROUPS = 12

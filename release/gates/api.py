@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from canary._util.words import counted
 from canary.api import changelog, fetching, guide, options
 from canary.api.diff import compare_releases
 from canary.api.distribution import from_wheel
 from canary.resolve.releases import Release
-from canary.words import counted
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary, advisory
 from release.index import Index
@@ -30,15 +30,15 @@ def next_breaking(version: Version) -> Version:
 
 
 def _compared(candidate: Candidate) -> Findings:
-    engine, wheel = candidate.engine, candidate.built.wheels[0]
-    releases = Index(engine.project, candidate.options).reader()
+    wheel = candidate.built.wheels[0]
+    releases = Index(candidate.project, candidate.options).reader()
     if not (earlier := predecessor(releases.of(wheel.name), wheel.version)):
         yield Summary("the index has no earlier release to compare with")
         return
     folder = candidate.source.folder
-    old = fetching.of_release(engine, releases, wheel.name, earlier)
+    old = fetching.of_release(candidate.fetcher, releases, wheel.name, earlier)
     new = replace(from_wheel(wheel.path), changelog=lambda: changelog.in_folder(folder))
-    diff = compare_releases(old, new, options.load(engine.project).private)
+    diff = compare_releases(old, new, options.load(candidate.project).private)
     candidate.guide = guide.render(diff, new)
     needed = next_breaking(earlier.version)
     is_promised = not earlier.version.is_prerelease and Version(wheel.version.base_version) < needed

@@ -1,7 +1,7 @@
 """The sdist builds from the committed files, and the wheel from the sdist."""
 
-from canary.errors import Uninstallable
-from canary.words import listed
+from canary._util.errors import Uninstallable
+from canary._util.words import listed
 from release.candidate import Candidate
 from release.errors import Refused
 from release.findings import Findings, Problem, Summary

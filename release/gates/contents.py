@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from canary._util.words import counted, listed
 from canary.api.distribution import installed_path
-from canary.cell import imports
+from canary.model.subject import module_name
+from canary.packages import imports
 from canary.project import git
-from canary.subject import module_name
-from canary.words import counted, listed
 from release import archives, homes
 from release.archives import Archive
 from release.candidate import Candidate

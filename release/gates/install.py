@@ -4,8 +4,8 @@ import re
 import sys
 from collections import defaultdict
 
-from canary.errors import Obstacle, Uninstallable
-from canary.words import counted, listed, shortened
+from canary._util.errors import Obstacle, Uninstallable
+from canary._util.words import counted, listed, shortened
 from release import excuses, installing, modules
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary, Unknown

@@ -14,7 +14,7 @@ import trove_classifiers
 from packaging.metadata import RawMetadata
 from packaging.utils import parse_wheel_filename
 
-from canary.words import listed
+from canary._util.words import listed
 from release.archives import Archive
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary

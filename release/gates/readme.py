@@ -2,11 +2,11 @@
 
 import re
 
+from canary._util.words import counted
 from canary.api import check, documents, options
 from canary.api.audit import audit
 from canary.api.distribution import from_wheel
 from canary.api.options import Fault
-from canary.words import counted
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary, Unknown, advisory
 
@@ -14,16 +14,20 @@ _STILL_WORKING = (Fault.DEPRECATED, Fault.PRIVATE)
 
 
 def _audited(candidate: Candidate) -> Findings:
-    engine, source = candidate.engine, candidate.source
+    source = candidate.source
     wheel = from_wheel(candidate.built.wheels[0].path)
     names = [name for name in source.files if re.fullmatch(r"(?i)readme\.(md|markdown)", name)]
     pages = [documents.read(source.folder / name, source.folder, wheel) for name in names]
     if not (pages := pages or documents.readme(wheel)):
         yield Summary("not checked: there is no README in Markdown")
         return
-    chosen = options.load(engine.project)
-    wanted = check.dependencies(engine, wheel) if check.reach_beyond(pages, wheel) else []
-    upstreams, missed = check.fetch_all(engine, map(str, wanted), candidate.options.as_of)
+    chosen = options.load(candidate.project)
+    wanted = (
+        check.dependencies(candidate.fetcher, wheel) if check.reach_beyond(pages, wheel) else []
+    )
+    upstreams, missed = check.fetch_all(
+        candidate.fetcher, map(str, wanted), candidate.options.as_of
+    )
     found = audit(pages, wheel, upstreams, chosen, problems=missed)
     for finding in found.findings:
         fix = "Mend the block, or mark the line with `# canary: ignore`."

@@ -2,7 +2,7 @@
 
 import re
 
-from canary.words import listed
+from canary._util.words import listed
 from release import archives
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary

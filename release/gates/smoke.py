@@ -7,11 +7,11 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from canary._util.errors import Obstacle, Uninstallable
+from canary._util.parsing import SCOPES, parse
+from canary._util.words import listed, shortened
 from canary.cell import log
-from canary.errors import Obstacle, Uninstallable
-from canary.parsing import SCOPES, parse
-from canary.project.settings import Settings
-from canary.words import listed, shortened
+from canary.config.settings import Settings
 from release import installing
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary, Unknown
@@ -27,7 +27,7 @@ def _stage(candidate: Candidate, script: Path) -> tuple[Path, str]:
         if inner in candidate.source.files:
             return candidate.source.folder, inner
     # Its folder may be anything, such as /tmp, so only the modules beside it come along.
-    folder = candidate.engine.uv.new_folder()
+    folder = candidate.catalog.uv.new_folder()
     for path in filter(Path.is_file, {script, *script.parent.glob("*.py")}):
         shutil.copy(path, folder)
     return folder, script.name

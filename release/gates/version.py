@@ -4,9 +4,9 @@ import contextlib
 import re
 import zipfile
 
-from canary.errors import Obstacle, Trouble
+from canary._util.errors import Obstacle, Trouble
+from canary._util.words import listed
 from canary.project import git
-from canary.words import listed
 from release import homes, installing, modules, source
 from release.candidate import Candidate
 from release.findings import Findings, Note, Problem, Summary, Unknown
@@ -80,7 +80,7 @@ def _files(candidate: Candidate) -> Findings:
 def _index(candidate: Candidate) -> Findings:
     files, version = candidate.built.files, candidate.built.sdist.version
     hashes = {str(file): file.sha256 for file in files}
-    index = Index(candidate.engine.project, candidate.options)
+    index = Index(candidate.project, candidate.options)
     try:
         held = index.holdings(candidate.built.sdist.name, version, hashes)
     except Trouble as error:

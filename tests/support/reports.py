@@ -3,9 +3,9 @@
 import datetime as dt
 from collections import Counter
 
-from canary.findings import Code, Finding, Light
-from canary.outcome import Failure, Status
-from canary.report import Cause, CellReport, Report, Verdict, with_results
+from canary.model.findings import Code, Finding, Light
+from canary.model.outcome import Failure, Status
+from canary.model.report import Cause, CellReport, Report, Verdict, with_results
 
 ERROR = "TypeError: the answer has moved"
 A, B = "tests/test_app.py::test_a", "tests/test_app.py::test_b"

@@ -1,0 +1,1 @@
+"""Plumbing that any program needs: errors, processes, threads, files and wording."""

@@ -1,0 +1,48 @@
+"""Writing files so that no reader meets half of one, or a stale one."""
+
+import contextlib
+import os
+import shutil
+from pathlib import Path
+
+from canary._util.errors import UsageError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, whatever happens to this process."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    try:
+        partial.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def deliver(path: Path, content: bytes) -> None:
+    """Write a file that the user asked for."""
+    try:
+        if path.exists() and not path.is_file():  # Such as /dev/stdout.
+            path.write_bytes(content)
+        else:
+            write_atomically(path.resolve(), content)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None
+
+
+def withdraw(*paths: Path) -> None:
+    """Before a run: check that its results can be delivered, and remove the last ones.
+
+    If the run is cut short, an earlier green must not be taken for its result.
+    """
+    with contextlib.ExitStack() as each:  # One that cannot be written must not spare the others.
+        for path in paths:
+            each.callback(_withdraw, path)
+
+
+def _withdraw(path: Path) -> None:
+    deliver(path, b"")
+    if path.is_file() and not path.is_symlink():
+        path.unlink()

@@ -1,0 +1,194 @@
+"""What a maintainer wants to know about a cause, besides its name."""
+
+import contextlib
+import os
+import re
+import shlex
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from packaging.version import Version
+
+from canary._util import threads
+from canary._util.errors import Interrupted, Obstacle, Uninstallable
+from canary._util.words import without_credentials
+from canary.api import explaining, fetching
+from canary.blame.one_test import OneTest
+from canary.config.settings import Settings
+from canary.lanes.fresh import fresh_choice
+from canary.lanes.lane import Lane
+from canary.model.cell import Setup
+from canary.model.outcome import COMMAND, SESSION
+from canary.model.pins import Resolution
+from canary.model.report import Cause, Change
+from canary.model.requests import pinning
+from canary.packages.catalog import Catalog
+from canary.project.project import Project
+from canary.search.bisection import narrow
+from canary.search.boundary import Boundary
+from canary.search.culprits import Culprit, Move
+
+_LINK_LABELS = ("change|release|history|news", "repo|source|code|github", "home")
+
+
+def _links(lab: OneTest, package: str, version: str) -> tuple[str, ...]:
+    """The changelog and the repository, or failing those the home page."""
+    try:
+        urls = lab.trials.catalog.subjects.get(
+            f"{package}=={version}", lab.setup.python, Settings()
+        ).urls
+    except Obstacle:
+        return ()
+    web = [(label, url) for label, url in urls if re.fullmatch(r"https?://\S+", url)]
+    found = [next((u for label, u in web if re.search(p, label, re.I)), "") for p in _LINK_LABELS]
+    return tuple(dict.fromkeys(filter(None, found[:2]))) or tuple(filter(None, found[2:]))
+
+
+def _api_changes(project: Project, lab: OneTest, cause: Cause) -> tuple[str, ...]:
+    """A nicety: whatever goes wrong here, the cause stands."""
+    setup, file = lab.setup, (cause.where or "").rpartition(":")[0]
+    try:
+        if not explaining.may_point_at_api(cause.error):
+            return ()
+        old, new = (
+            fetching.of_subject(
+                lab.trials.catalog.subjects.get(f"{cause.package}=={v}", setup.python, Settings())
+            )
+            for v in (cause.last_good, cause.first_bad)
+        )
+        homes = (project.folder, setup.subject.unpacked)
+        code = next((path.read_bytes() for home in homes if (path := home / file).is_file()), b"")
+        return explaining.explain(old, new, cause.error, code.decode(errors="replace"))
+    except Interrupted:
+        raise
+    except Exception:
+        return ()
+
+
+def _later(project: Project, lab: OneTest, found: Boundary) -> tuple[str | None, ...]:
+    """The release that mends it, or else the newest that is known to have it."""
+    as_of = project.configuration.settings().as_of
+    name, standing = found.package, lab.span.bad.pins.get(found.package, found.first_bad)
+    if Version(found.first_bad) < Version(found.last_good):
+        return None, None
+    versions = [standing] + [
+        str(release.version)
+        for release in lab.trials.catalog.releases.of(name, as_of)
+        if release.version > Version(standing)
+        and not (release.yanked or release.version.is_prerelease)
+        and not release.refuses(lab.setup.python)
+    ]
+
+    def still_fail(places: list[int]) -> list[bool | None]:
+        moves = [Move({name: versions[place]}, found.good.pins) for place in places]
+        return [
+            not p.passed if p else None
+            for p in threads.each(partial(lab.probe_later, as_of=as_of), moves)
+        ]
+
+    last = len(versions) - 1
+    newest_fails = still_fail([last])[0] if last else True
+    if newest_fails is False:
+        return versions[narrow(0, last, still_fail, lab.width)[1]], None
+    return None, versions[last] if newest_fails else standing
+
+
+def _pins(resolution: Resolution) -> set[str]:
+    return {package.pin for package in resolution.packages}
+
+
+def _telling_pins(catalog: Catalog, setup: Setup, wanted: Resolution) -> list[str]:
+    """What has to be said to get `wanted` in place of a fresh install."""
+    fresh = fresh_choice(setup).request
+    differing = [p for p in wanted.packages if p.name != setup.subject.name]
+    with contextlib.suppress(Uninstallable):
+        usual = catalog.resolve(setup, fresh)
+        differing = [p for p in differing if p.pin not in _pins(usual)]
+        # Packages that the others bring along mostly need no mention.
+        changed = {p.name: p.version for p in differing if p.name in usual.versions and not p.url}
+        if _pins(catalog.resolve(setup, pinning(setup, fresh, changed))) == _pins(wanted):
+            differing = [p for p in differing if p.name in changed]
+    return [package.pin for package in differing]
+
+
+def _reproduction(project: Project, lab: OneTest, lane: Lane, wanted: Resolution) -> str:
+    """A command that works on any machine."""
+    setup, flags = lab.setup, project.flags
+    settings, as_of = setup.settings, setup.settings.as_of
+    words = ["canary", "shell", lane.name if lane.has_own_subject else "fresh"]
+    if project.folder != Path.cwd():
+        words += ["--project", _nearby(project.folder)]
+    if "subject" in flags:
+        words += [
+            "--subject",
+            _nearby(setup.subject.folder) if setup.subject.folder else flags["subject"],
+        ]
+    if settings.python:
+        words += ["--python", setup.python.minor]
+    if as_of:
+        is_whole_day = f"{as_of:%H%M%S}" == "235959"
+        words += ["--as-of", f"{as_of:%Y-%m-%d}" if is_whole_day else f"{as_of:%Y-%m-%dT%H:%M:%SZ}"]
+    for requirement in dict.fromkeys(
+        (*flags.get("with", ()), *_telling_pins(lab.trials.catalog, setup, wanted))
+    ):
+        words += ["--with", requirement]
+    test = [] if lab.test in (SESSION, COMMAND) or not setup.selection else [lab.test]
+    command = settings.command or ["pytest", *test]
+    return without_credentials(shlex.join([*words, "--", *command]))
+
+
+def _nearby(folder: Path) -> str:
+    return (
+        f".{os.sep}{folder.relative_to(Path.cwd())}"
+        if folder.is_relative_to(Path.cwd())
+        else str(folder)
+    )
+
+
+def outline(lab: OneTest, found: Boundary, tests: tuple[str, ...], lane: str) -> Cause:
+    """What the probes have shown already."""
+    name, failure = found.package, lab.failure(found.bad)
+    trial = lab.trial(found.bad)
+    release = trial.cell.resolution.package(name)
+    return Cause(
+        package=name,
+        last_good=found.last_good,
+        first_bad=found.first_bad,
+        tests=tests,
+        error=failure.error,
+        where=failure.where,
+        lanes=(lane,),
+        released=release.uploaded.date() if release and release.uploaded else None,
+        untested=found.untested,
+        moved_with={
+            other: version
+            for other, version in found.bad.pins.items()
+            if other != name and found.good.pins.get(other) != version
+            # A new dependency matters only if the failure points at it.
+            if other in found.good.pins or other in found.bad.suspects
+        },
+        changes=tuple(Change(p.pins[name], lab.failure(p).error) for p in found.changes),
+        pins=str(Path(trial.outcome.folder, "pins.txt")),
+    )
+
+
+def describe(project: Project, lab: OneTest, lane: Lane, culprit: Culprit, cause: Cause) -> Cause:
+    found, span = culprit.boundary, lab.span
+    name, resolution = found.package, lab.trial(found.bad).cell.resolution
+    releases = (
+        lab.trials.catalog.releases.find(name, v) for v in (found.last_good, found.first_bad)
+    )
+    for_users = {*span.good.cell.resolution.for_users, *span.bad.cell.resolution.for_users}
+    fixed_in, still_in = _later(project, lab, found)
+    return replace(
+        cause,
+        yanked=tuple(str(release.version) for release in releases if release and release.yanked),
+        together_with=dict(culprit.partners),
+        test_only=name not in for_users,
+        fixed_in=fixed_in,
+        still_in=still_in,
+        api=_api_changes(project, lab, cause),
+        links=_links(lab, name, found.first_bad),
+        reproduce=_reproduction(project, lab, lane, resolution),
+    )

@@ -1,0 +1,1 @@
+"""Running lanes: each cell with its control, its retries and its findings."""

@@ -1,0 +1,1 @@
+"""Talking to GitHub: its API, its issues and its Actions runner."""

@@ -1,0 +1,71 @@
+"""An issue that an earlier run opened, and whether tonight's trouble is the same."""
+
+import datetime as dt
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+from packaging.version import Version
+
+from canary.github.issues.record import EVERY_TEST, Boundary, Place, Record, Topic
+from canary.github.issues.symptoms import Symptom
+from canary.model import attribution
+from canary.model.ids import enclosing, with_enclosing
+from canary.model.outcome import SESSION
+
+
+class Standing(IntEnum):
+    """Of two issues that fit, the one that comes first here is meant."""
+
+    # Closed as not planned, or as a duplicate.
+    DISMISSED = 0
+    OPEN = 1
+    CLOSED = 2
+
+
+def is_same_break(one: Boundary, other: Boundary, *, share_tests: bool) -> bool:
+    """A backport moves the good end, and a Python that a release lacks moves the bad one."""
+    if one.package != other.package:
+        return False
+    good, bad, other_good, other_bad = map(Version, (*one[1:], *other[1:]))
+    if (good < bad) != (other_good < other_bad):
+        return False
+    (low, high), (other_low, other_high) = sorted((good, bad)), sorted((other_good, other_bad))
+    return bad == other_bad or (share_tests and max(low, other_low) < min(high, other_high))
+
+
+@dataclass(frozen=True)
+class Issue:
+    number: int
+    title: str
+    body: str
+    standing: Standing
+    record: Record
+    closed: dt.datetime | None = None
+
+    @cached_property
+    def _tests(self) -> set[str]:
+        return set(self.record.tests)
+
+    @cached_property
+    def _wholes(self) -> set[str]:
+        return with_enclosing(self.record.tests)
+
+    def is_about(self, test: str) -> bool:
+        around = {EVERY_TEST, *enclosing(test)} - {SESSION}
+        return test in self._wholes or not self._tests.isdisjoint(around)
+
+    def covers(self, symptom: Symptom) -> bool:
+        """Whether a symptom that nothing is blamed for tonight has been reported here."""
+        record, cell = self.record, symptom.cell
+        topic = Topic.FAILURES if record.topic is Topic.CAUSE else record.topic
+        if topic is not symptom.topic or (record.resolved and self.standing is not Standing.OPEN):
+            return False
+        if topic is Topic.FAILURES:
+            if record.boundary and not (cell and attribution.is_past(cell, *record.boundary)):
+                return False
+            return symptom.kind in record.kinds and self.is_about(symptom.failure.test)
+        if self.standing is Standing.DISMISSED:
+            # Only what the maintainer saw was waved away.
+            return symptom.kind in record.kinds and (not cell or Place.of(cell) in record.places)
+        return True

@@ -1,0 +1,1 @@
+"""The values that the other parts exchange, and pure functions of them."""

@@ -1,0 +1,46 @@
+"""Which of a report's failures a cause accounts for."""
+
+from collections.abc import Iterator
+
+from packaging.version import InvalidVersion, Version
+
+from canary.model.ids import with_enclosing
+from canary.model.report import Cause, CellReport, Report, Sighting, sightings
+from canary.model.sameness import error_type
+
+
+def is_past(cell: CellReport, package: str, last_good: str, first_bad: str) -> bool:
+    """Whether the cell's release of the package lies on the bad side of a boundary."""
+    try:
+        installed, good, bad = map(Version, (cell.packages.get(package, ""), last_good, first_bad))
+    except InvalidVersion:
+        return False
+    return installed > good if bad > good else installed < good
+
+
+def explained(report: Report, cause: Cause) -> Iterator[Sighting]:
+    if cause.known:
+        return  # What it excuses is no longer among the failures.
+    tests = set(cause.tests)
+    # A file that cannot be imported fails in place of its tests.
+    wholes = with_enclosing(tests)
+    types = {error_type(error) for error in (cause.error, *(c.error for c in cause.changes))}
+    exposed = (
+        cell
+        for cell in report.cells
+        if is_past(cell, *cause.identity)
+        and not (cause.fixed_in and _has_fix(cell, cause.package, cause.fixed_in))
+    )
+    for sighting in sightings(exposed):
+        test, error = sighting.failure.test, sighting.failure.error
+        if test in tests or (test in wholes and error_type(error) in types):
+            yield sighting
+
+
+def unexplained(report: Report) -> Iterator[Sighting]:
+    blamed = {(id(cell), f) for cause in report.causes for cell, f in explained(report, cause)}
+    return (s for s in sightings(report.cells) if (id(s.cell), s.failure) not in blamed)
+
+
+def _has_fix(cell: CellReport, package: str, fixed_in: str) -> bool:
+    return Version(cell.packages[package]) >= Version(fixed_in)

@@ -1,0 +1,121 @@
+"""The library under test, as its wheel describes it."""
+
+import hashlib
+import re
+from dataclasses import replace
+from importlib.metadata import Distribution
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from canary._util.errors import Conflict, UsageError, WrongPython, suggest
+from canary._util.threads import Once
+from canary._util.words import without_credentials
+from canary.config.settings import Settings
+from canary.model.pins import Request
+from canary.model.python import Python
+from canary.model.subject import Subject
+from canary.packages.builds import Builds, Terms
+from canary.packages.folders import Folders
+from canary.project.requirements import UNNAMED, local_folder
+from canary.resolve.resolver import Resolver
+from canary.resolve.uv import Uv
+
+
+class Subjects:
+    """Builds or fetches each subject once."""
+
+    def __init__(self, uv: Uv, resolver: Resolver, folders: Folders, builds: Builds) -> None:
+        self._uv = uv
+        self._resolver = resolver
+        self._folders = folders
+        self._builds = builds
+        self._subjects: Once[Subject] = Once()
+
+    def get(self, source: Path | str, python: Python, settings: Settings) -> Subject:
+        key = (source, python, settings.include, settings.as_of)
+        subject = self._subjects.get(key, lambda: self._inspect(source, python, settings))
+        named = () if isinstance(source, Path) else Requirement(source).extras
+        extras = {*settings.extras, *map(canonicalize_name, named)}
+        for extra in extras.difference(subject.offered_extras):
+            fix = suggest(extra, subject.offered_extras)
+            raise UsageError(f"extras: {subject} has no extra {extra!r}. {fix}")
+        chosen = subject.offered_extras if settings.all_extras else extras
+        return replace(subject, extras=tuple(sorted(chosen)))
+
+    def built(self, requirement: Requirement, python: Python, subject: Subject) -> Requirement:
+        """A requirement on a folder as one on its wheel. uv would build in the folder itself."""
+        folder = local_folder(requirement.url)
+        if folder is None and requirement.name != UNNAMED:
+            return requirement
+        extras = f"[{','.join(requirement.extras)}]"
+        if folder and folder == subject.folder:
+            return Requirement(subject.name + extras)
+        url = self._folders.wheel(folder, python).as_uri() if folder else requirement.url or ""
+        if not url.endswith(".whl"):
+            shown = without_credentials(url)
+            raise UsageError(f"the requirement {shown} needs a name. Write it as 'NAME @ URL'.")
+        return Requirement(f"{url.rpartition('/')[2].partition('-')[0]}{extras} @ {url}")
+
+    def _inspect(self, source: Path | str, python: Python, settings: Settings) -> Subject:
+        target = self._uv.new_folder() / "unpacked"
+        try:
+            if isinstance(source, Path):
+                wheel = self._folders.wheel(source, python, settings.include)
+                locator = f" @ {wheel.as_uri()}"
+                # In a plain path, uv would take a # for the start of a fragment.
+                what = [wheel.name.partition("-")[0] + locator]
+            else:
+                locator, what = self._choose(Requirement(source), python, settings)
+            self._uv(
+                "pip", "install", "--no-deps", "--python", python.path, "--target", target, *what
+            )
+        except Conflict as error:
+            if needs := re.search(r"does not satisfy Python(\S+)", str(error)):
+                raise WrongPython(needs[1]) from None
+            raise
+        metadata = next(Distribution.at(path) for path in target.glob("*.dist-info"))
+        # uv disregards an upper bound on Python, which pip obeys.
+        for requires_python in metadata.metadata.get_all("Requires-Python") or ():
+            if not python.meets(requires_python):
+                raise WrongPython(requires_python)
+        # What the installer added differs from run to run: scripts, and notes on the origin.
+        files = {
+            file.as_posix(): file.hash.value
+            for file in metadata.files or ()
+            if file.hash
+            and file.parts[0] != "bin"
+            and (file.name in ("METADATA", "entry_points.txt") or ".dist-info" not in file.parts[0])
+        }
+        labelled = (line.partition(",") for line in metadata.metadata.get_all("Project-URL") or ())
+        return Subject(
+            name=canonicalize_name(metadata.name),
+            version=metadata.version,
+            folder=source if isinstance(source, Path) else None,
+            locator=locator,
+            digest=hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest(),
+            offered_extras=tuple(
+                map(canonicalize_name, metadata.metadata.get_all("Provides-Extra") or ())
+            ),
+            unpacked=target,
+            files=tuple(files),
+            declared=tuple(metadata.requires or ()),
+            urls=(
+                *((label, url.strip()) for label, _, url in labelled),
+                *(("Home", url) for url in metadata.metadata.get_all("Home-page") or ()),
+            ),
+        )
+
+    def _choose(
+        self, wanted: Requirement, python: Python, settings: Settings
+    ) -> tuple[str, list[str]]:
+        # An exact version is tested against the dependencies of any date, even an earlier one.
+        is_exact = any(s.operator == "==" and "*" not in s.version for s in wanted.specifier)
+        request = Request(as_of=None if is_exact else settings.as_of)
+        found = self._resolver.solve(python, (str(wanted),), request, deps=False)
+        if not found.packages:
+            raise UsageError(f"subject: the marker of {str(wanted)!r} leaves nothing to test")
+        locator = f" @ {wanted.url}" if wanted.url else f"=={found.packages[0].version}"
+        built = self._builds.complete(found, Terms(python, afresh=settings.no_cache))
+        return locator, ["--requirements", str(built.file)]

@@ -1,0 +1,102 @@
+"""Trying versions on behalf of a search, and reading each trial as an answer to its question."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from canary._util import threads
+from canary.cell.trials import Trials
+from canary.model.cell import Setup
+from canary.model.evidence import Trial
+from canary.model.outcome import Failure, Outcome
+from canary.model.pins import Request
+from canary.model.sameness import gist
+from canary.search.boundary import Probe
+from canary.search.culprits import Move
+from canary.search.span import Span
+
+# The failure, True for a pass, or None if the outcome does not tell.
+Reading = Callable[[Outcome], Failure | bool | None]
+# Past this, a wider search saves hardly a round.
+_WIDEST = 7
+
+
+def _named(text: str, installed: Iterable[str]) -> tuple[str, ...]:
+    words = {word.replace("_", "-") for word in re.findall(r"\w+", text.lower())}
+    return tuple(name for name in installed if name in words)
+
+
+def _suspects(failure: Failure, installed: Iterable[str]) -> tuple[str, ...]:
+    """The packages that the error names, then the innermost of its traceback."""
+    return tuple(dict.fromkeys([*_named(failure.error, installed), *failure.packages[:3]]))
+
+
+def _identity(pins: Mapping[str, str]) -> frozenset[tuple[str, str]]:
+    return frozenset(pins.items())
+
+
+class Prober:
+    """Runs `setup` under pins in or near a span."""
+
+    def __init__(
+        self, trials: Trials, span: Span, setup: Setup, reading: Reading, *, resumable: bool = False
+    ) -> None:
+        self.trials, self.span, self.setup, self.reading = trials, span, setup, reading
+        self.width = min(trials.scheduler.jobs, _WIDEST)
+        self._resumable = resumable
+        self._trials: dict[object, Trial] = {}
+        # Outcomes that outvoted a stray first one.
+        self._corrections: dict[object, Outcome] = {}
+        self._spent_attempts = 0
+        # So that a search which is cut short can say how far it got.
+        self.history: dict[object, Probe] = {}
+        # Whether the same pins were read as a pass and as a failure.
+        self.has_wavered = False
+
+    def attempt(self, request: Request) -> Trial:
+        return self.trials.attempt(self.setup, request, resumable=self._resumable)
+
+    def near(self, fixed: Mapping[str, str], base: Trial | None = None) -> Trial:
+        """Try these versions, with the others as at the bad end unless something forces them."""
+        move = Move(fixed, (base or self.span.bad).pins)
+        return self.attempt(self.span.request(move, bounded=False))
+
+    def read(self, trial: Trial) -> Probe | None:
+        pins = trial.pins
+        key = _identity(pins)
+        trial = replace(trial, outcome=self._corrections.get(key, trial.outcome))
+        answer = self.reading(trial.outcome)
+        if not answer:
+            return None
+        probe = Probe(pins)
+        if isinstance(answer, Failure):
+            place = f"{answer.test} {answer.where}"
+            hunches = _named(f"{place} {place.replace('_', ' ')}", pins)
+            probe = Probe(pins, gist(answer.error), _suspects(answer, pins), hunches)
+        self.has_wavered |= self.history.get(key, probe).passed != probe.passed
+        self._trials[key], self.history[key] = trial, probe
+        return probe
+
+    def trial(self, probe: Probe) -> Trial:
+        return self._trials[_identity(probe.pins)]
+
+    def failure(self, probe: Probe) -> Failure:
+        failure = self.reading(self.trial(probe).outcome)
+        assert isinstance(failure, Failure)
+        return failure
+
+    def repeat(self, probes: Sequence[Probe], times: int) -> list[bool]:
+        """Whether each does the same again in new cells. If not, the majority counts."""
+        attempts = range(self._spent_attempts + 1, self._spent_attempts + times + 1)
+        jobs = [(self.trial(probe), attempt) for probe in probes for attempt in attempts]
+        outcomes = iter(threads.each(lambda job: self.trials.again(*job), jobs))
+        steady = []
+        for probe in probes:
+            reruns = [next(outcomes) for _ in attempts]
+            expected = bool if probe.passed else Failure
+            dissent = [o for o in reruns if not isinstance(self.reading(o), expected)]
+            if 2 * len(dissent) > times + 1:
+                self._corrections[_identity(probe.pins)] = dissent[0]
+            steady.append(not dissent)
+        self._spent_attempts += 0 if all(steady) else times
+        return steady
