@@ -1,4 +1,4 @@
-"""Time compat-canary and the best hand-written set-up in turn. docs/reference/performance.md has the method.
+"""Times the tool against hand-written set-ups, for docs/reference/performance.md."""
 
 Usage: against_peers.py [SCENARIO ...]
 """
