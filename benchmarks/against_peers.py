@@ -1,4 +1,4 @@
-"""Times the tool against hand-written set-ups, for docs/reference/performance.md."""
+"""Times the tool against hand-written set-ups, for docs/reference/performance.md.
 
 Usage: against_peers.py [SCENARIO ...]
 """

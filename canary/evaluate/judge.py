@@ -49,7 +49,7 @@ class Judge:
         self._results: Once[CellResult] = Once()
 
     def run_controls(self, choice: Choice) -> None:
-        """Start what `result_of` will wait for, so that it runs beside the cell and not after it."""
+        """Start what `result_of` will wait for, so that it runs beside the cell."""
         with contextlib.suppress(Obstacle):
             self._baseline(choice)
         with contextlib.suppress(Obstacle):

@@ -4,6 +4,7 @@ import math
 import random
 from dataclasses import dataclass, field
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -208,8 +209,8 @@ class FlakyWorld(World):
         return steady
 
 
-@given(randoms, widths)
-def test_a_flaky_test_gives_the_right_cause_or_none(rng, width):
+def flaky_search(rng, width):
+    """The causes that were planted, and those that were found."""
     world = new_world(rng, width, FlakyWorld)
     world.rng = rng
     expected = plant(world, rng, 1)
@@ -218,9 +219,16 @@ def test_a_flaky_test_gives_the_right_cause_or_none(rng, width):
         return [side for c in findings.culprits for side in (c.boundary.good, c.boundary.bad)]
 
     findings = confirmed(world, world.search, sides)
+    boundaries = [culprit.boundary for culprit in findings.culprits] if findings else []
+    return expected, {b.package: (int(b.last_good), int(b.first_bad)) for b in boundaries}
 
-    for boundary in (culprit.boundary for culprit in findings.culprits) if findings else ():
-        assert expected.get(boundary.package) == (int(boundary.last_good), int(boundary.first_bad))
+
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_a_flaky_test_gives_the_right_cause_or_none_and_mostly_the_first(width):
+    searches = [flaky_search(random.Random(seed), width) for seed in range(100)]
+
+    assert all(found in (expected, {}) for expected, found in searches)
+    assert sum(found == expected for expected, found in searches) >= 70
 
 
 @given(randoms, widths)
