@@ -11,11 +11,12 @@ from canary._util.errors import Obstacle, UsageError, suggest
 from canary.evaluate.runs import opened
 from canary.model.findings import Light, worst
 from canary.project.project import Project
-from release import findings, output, source
+from release import output, source
 from release.build import Built
-from release.candidate import Candidate
-from release.findings import Finding, Findings, Unknown
 from release.gates import GATES, NEVER_WAIVED
+from release.gates.support import findings
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Finding, Findings, Unknown
 from release.manifest import File, GateResult, Manifest
 from release.options import Options
 

@@ -16,7 +16,7 @@ from release.gates import GATES
 
 if TYPE_CHECKING:
     from release.manifest import Manifest
-    from release.publish import Receipt
+    from release.publish.publish import Receipt
     from release.status import Standing
 
 _EPILOG = """\
@@ -98,7 +98,7 @@ def _perform(flags: dict[str, Any]) -> "Manifest | Receipt | Standing":
         view.verdict(manifest, chosen.out)
         return manifest
     if verb == "publish":
-        from release.publish import publish
+        from release.publish.publish import publish
 
         receipt = publish(loaded, chosen, view.say, dry_run=dry_run)
         done = f"the index serves {receipt.name} {receipt.version}, with the checked hashes"

@@ -10,7 +10,7 @@ from canary.project.project import Project
 from canary.resolve import indexes
 from canary.resolve.releases import Release, Releases
 from release.options import Options
-from release.repository import Repository, choose, is_named
+from release.publish.repository import Repository, choose, is_named
 
 
 @dataclass(frozen=True)

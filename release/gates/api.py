@@ -9,8 +9,8 @@ from canary.api import changelog, fetching, guide, options
 from canary.api.diff import compare_releases
 from canary.api.distribution import from_wheel
 from canary.resolve.releases import Release
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary, advisory
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary, advisory
 from release.index import Index
 
 _MOST_LISTED = 10

@@ -2,9 +2,9 @@
 
 from canary._util.errors import Uninstallable
 from canary._util.words import listed
-from release.candidate import Candidate
 from release.errors import Refused
-from release.findings import Findings, Problem, Summary
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Problem, Summary
 
 
 def examine(candidate: Candidate) -> Findings:

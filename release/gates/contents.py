@@ -9,10 +9,11 @@ from canary.api.distribution import installed_path
 from canary.model.subject import module_name
 from canary.packages import imports
 from canary.project import git
-from release import archives, homes
+from release import archives
 from release.archives import Archive
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary
+from release.gates.support import homes
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary
 from release.options import matches
 
 # What projects keep inside a package and leave out of the wheel on purpose.

@@ -6,11 +6,11 @@ from collections import defaultdict
 
 from canary._util.errors import Obstacle, Uninstallable
 from canary._util.words import counted, listed, shortened
-from release import excuses, installing, modules
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary, Unknown
-from release.installing import Result, Target
-from release.modules import Task
+from release.gates.support import excuses, installing, modules
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown
+from release.gates.support.installing import Result, Target
+from release.gates.support.modules import Task
 
 
 def _fix(result: Result, target: Target) -> str:

@@ -8,8 +8,8 @@ from twine.commands import check
 from twine.exceptions import TwineException
 
 from release.archives import Archive
-from release.candidate import Candidate
-from release.findings import Findings, Problem, Summary
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Problem, Summary
 
 _README = "Set `readme` in [project] to a file that renders, such as README.md."
 

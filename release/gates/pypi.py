@@ -16,8 +16,8 @@ from packaging.utils import parse_wheel_filename
 
 from canary._util.words import listed
 from release.archives import Archive
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary
 
 Problems = Iterator[Problem]
 _MIB = 2**20

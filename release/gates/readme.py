@@ -7,8 +7,8 @@ from canary.api import check, documents, options
 from canary.api.audit import audit
 from canary.api.distribution import from_wheel
 from canary.api.options import Fault
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary, Unknown, advisory
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown, advisory
 
 _STILL_WORKING = (Fault.DEPRECATED, Fault.PRIVATE)
 

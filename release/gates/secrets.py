@@ -4,8 +4,8 @@ import re
 
 from canary._util.words import listed
 from release import archives
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary
 from release.options import matches
 
 _SETTINGS = re.compile(r"(^|/)(\.pypirc|\.env(\.[^/]+)?)$")

@@ -12,10 +12,10 @@ from canary._util.parsing import SCOPES, parse
 from canary._util.words import listed, shortened
 from canary.cell import log
 from canary.config.settings import Settings
-from release import installing
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary, Unknown
-from release.installing import Target
+from release.gates.support import installing
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown
+from release.gates.support.installing import Target
 
 NOT_EXERCISED = "imported, not exercised"
 

@@ -7,9 +7,10 @@ import zipfile
 from canary._util.errors import Obstacle, Trouble
 from canary._util.words import listed
 from canary.project import git
-from release import homes, installing, modules, source
-from release.candidate import Candidate
-from release.findings import Findings, Note, Problem, Summary, Unknown
+from release import source
+from release.gates.support import homes, installing, modules
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown
 from release.index import Index
 from release.tags import parse_version
 

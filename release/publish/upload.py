@@ -14,8 +14,8 @@ from canary._util.errors import Trouble
 from canary._util.words import shortened
 from release import github, output
 from release.errors import Refused
-from release.repository import TOKEN_USER, Repository
-from release.trusted import Exchange
+from release.publish.repository import TOKEN_USER, Repository
+from release.publish.trusted import Exchange
 
 _SILENCE = 300
 _FIXES = {

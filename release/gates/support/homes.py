@@ -8,7 +8,7 @@ from canary.cell import layout
 from canary.model.cell import Snapshot
 from canary.model.subject import NOT_THE_LIBRARY
 from release.archives import Archive
-from release.candidate import Candidate
+from release.gates.support.candidate import Candidate
 
 
 @dataclass(frozen=True)

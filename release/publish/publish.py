@@ -14,14 +14,15 @@ from canary._util.masking import Mask
 from canary._util.words import listed, without_credentials
 from canary.model.findings import Light
 from canary.project.project import Project
-from release import archives, github, manifest, output, repository, source, trusted
+from release import archives, github, manifest, output, source
 from release.errors import Refused
 from release.gates import GATES, NEVER_WAIVED
 from release.index import Holdings, Index
 from release.manifest import Manifest
 from release.options import Options
+from release.publish import repository, trusted
+from release.publish.upload import AlreadyExists, Uploader
 from release.tags import parse_version, pushed_tag
-from release.upload import AlreadyExists, Uploader
 
 _FILENAME = re.compile(r"\w[\w.+!-]*\.(whl|tar\.gz)")
 _NO_LOGIN = (

@@ -16,11 +16,11 @@ from canary.model.outcome import Outcome
 from canary.model.pins import Request
 from canary.model.python import Python
 from canary.packages.setups import prepare
-from release import modules
 from release.archives import Archive
-from release.candidate import Candidate
-from release.findings import Finding, Findings, Problem, Summary
-from release.modules import Task
+from release.gates.support import modules
+from release.gates.support.candidate import Candidate
+from release.gates.support.findings import Finding, Findings, Problem, Summary
+from release.gates.support.modules import Task
 from release.options import matches
 
 

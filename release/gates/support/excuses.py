@@ -12,8 +12,8 @@ from canary._util.parsing import parse
 from canary.model.subject import Subject, is_for_developers
 from canary.packages import imports
 from release.archives import Archive, members
-from release.installing import Result, Target
-from release.modules import Task
+from release.gates.support.installing import Result, Target
+from release.gates.support.modules import Task
 
 # Modules that exist on some systems, or in some builds of Python, only.
 _NOT_EVERYWHERE = re.compile(

@@ -1,0 +1,1 @@
+"""Hold what the gates share. No module here is a gate."""

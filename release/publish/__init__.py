@@ -1,0 +1,1 @@
+"""Upload the files that passed the gates."""
