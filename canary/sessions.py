@@ -1,15 +1,13 @@
 """Nox sessions for any project's noxfile."""
 
-import contextlib
 import logging
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 import nox
 
-from canary import cli
-from canary.cli.parser import parse
+from canary.cli import CANARY
+from canary.cli.program import INTERRUPTED, guarded, perform, prepare
 
 _SESSIONS = {
     "canary": ((), "Test against the lock and the newest upstreams, and check the examples."),
@@ -17,8 +15,9 @@ _SESSIONS = {
     "matrix": (("matrix",), "Test against a spread of each upstream's releases."),
     "live": (("live",), "Run the live tests, with the network and their secrets."),
 }
+_FOR_EXAMPLES = ("project", "subject", "as-of", "upstream", "python", "verbose")
 _ENDINGS = {1: "red", 2: "wrong call or configuration", 3: "inconclusive"}
-_SEVERITY = (0, 3, 1, 2, cli.INTERRUPTED)
+_SEVERITY = (0, 3, 1, 2, INTERRUPTED)
 
 
 def add_sessions(project: str | Path = ".", *, release: str | Path | None = None) -> None:
@@ -42,35 +41,29 @@ def _add_release(project: str | Path) -> None:
         session.run(*command, *session.posargs)
 
 
-@contextlib.contextmanager
-def _without_debugging() -> Iterator[None]:
-    """nox prints every library's debug messages, which would include the index's addresses."""
-    logging.disable(logging.INFO)
-    try:
-        yield
-    finally:
-        logging.disable(logging.NOTSET)
-
-
-def _check_examples(run: list[str]) -> int:
-    """For the subject, the upstreams and the date that the tests ran with."""
-    flags = parse(run)[1]
-    options = [f"--{key}={flags[key]}" for key in ("project", "subject", "as-of") if key in flags]
-    options += [
-        f"--{key}={value}" for key in ("upstream", "python") for value in flags.get(key, ())
-    ]
+def _test(arguments: list[str], *, with_examples: bool) -> int:
+    """Run the tests, then check the examples against the same subject, upstreams and date."""
+    verb, flags = prepare(CANARY, arguments)
+    same = {key: value for key, value in flags.items() if key in _FOR_EXAMPLES}
+    status = guarded(CANARY, lambda: perform(CANARY, verb, flags))
+    if not with_examples or status in (2, INTERRUPTED):
+        return status
     print("\nExamples:")
-    return cli.main(["api", "check", "--examples", "--allow-empty", *options])
+    same |= {"examples": True, "allow-empty": True}
+    examples = guarded(CANARY, lambda: perform(CANARY, "api check", same))
+    return max(status, examples, key=_SEVERITY.index)
 
 
 def _add(name: str, description: str, arguments: list[str]) -> None:
     def run(session: nox.Session) -> None:
         command = [*arguments, *session.posargs]
-        with _without_debugging():
-            status = cli.main(command)
-            if name == "canary" and status not in (2, cli.INTERRUPTED):
-                status = max(status, _check_examples(command), key=_SEVERITY.index)
-        if status == cli.INTERRUPTED:
+        # nox prints every library's debug messages, which would include the index's addresses.
+        logging.disable(logging.INFO)
+        try:
+            status = guarded(CANARY, lambda: _test(command, with_examples=name == "canary"))
+        finally:
+            logging.disable(logging.NOTSET)
+        if status == INTERRUPTED:
             raise KeyboardInterrupt
         # Never a skip, which nox counts as success.
         if status:

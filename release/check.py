@@ -18,7 +18,7 @@ from release.gates.support import findings
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Finding, Findings, Unknown
 from release.manifest import File, GateResult, Manifest
-from release.options import Options
+from release.options import ReleaseSettings
 
 
 def waivers(gates: list[str], reason: str | None) -> dict[str, str]:
@@ -35,7 +35,7 @@ def waivers(gates: list[str], reason: str | None) -> dict[str, str]:
     return dict.fromkeys(named, reason)
 
 
-def _validate(project: Project, options: Options) -> None:
+def _validate(project: Project, options: ReleaseSettings) -> None:
     source.demand_package(project)
     if options.smoke and not options.smoke.is_file():
         raise UsageError(f"smoke: {options.smoke} does not exist. Name a Python script.")
@@ -85,7 +85,7 @@ def _may_be_under_way(candidate: Candidate, before: Manifest) -> bool:
 
 def check(
     project: Project,
-    options: Options,
+    options: ReleaseSettings,
     tag: str | None,
     waived: Mapping[str, str],
     on_result: Callable[[GateResult], None],

@@ -9,7 +9,7 @@ from packaging.version import Version
 from canary.project.project import Project
 from canary.resolve import indexes
 from canary.resolve.releases import Release, Releases
-from release.options import Options
+from release.options import ReleaseSettings
 from release.publish.repository import Repository, choose, is_named
 
 
@@ -25,7 +25,7 @@ class Holdings:
 
 class Index:
     def __init__(
-        self, project: Project, options: Options, repository: Repository | None = None
+        self, project: Project, options: ReleaseSettings, repository: Repository | None = None
     ) -> None:
         """The index that the release goes to, or uv's where nothing names one."""
         if not repository and is_named(options):

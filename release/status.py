@@ -18,7 +18,7 @@ from release import source
 from release.build import Builder
 from release.index import Index
 from release.interpreters import Interpreters
-from release.options import Options
+from release.options import ReleaseSettings
 from release.tags import Scheme, parse_version
 
 # Changes to these alone give users nothing new.
@@ -99,7 +99,7 @@ def _unreleased(folder: Path, since: str, commit: str) -> int:
     return max(int(git.demand(folder, "rev-list", "--count", f"{since}..{commit}", *paths)), 1)
 
 
-def status(project: Project, options: Options) -> Standing:
+def status(project: Project, options: ReleaseSettings) -> Standing:
     source.demand_package(project)
     folder = project.folder
     if not git.repository(folder):

@@ -1,6 +1,5 @@
 """Which tag is being released, and which version it names."""
 
-import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,12 +13,6 @@ def parse_version(text: str) -> Version | None:
         return Version(text)
     except InvalidVersion:
         return None
-
-
-def pushed_tag() -> str | None:
-    """The tag that GitHub Actions is running for."""
-    ref = os.environ.get("GITHUB_REF", "")
-    return ref.removeprefix("refs/tags/") if ref.startswith("refs/tags/") else None
 
 
 @dataclass(frozen=True)

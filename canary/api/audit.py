@@ -13,7 +13,7 @@ from canary.api.distribution import Distribution
 from canary.api.documents import Document, ships
 from canary.api.library import Api
 from canary.api.markdown import Block
-from canary.api.options import Fault, Options
+from canary.api.options import ApiSettings, Fault
 from canary.api.syntax import compiled, parse
 from canary.api.uses import Examiner, Misuse
 from canary.model.findings import Light
@@ -77,7 +77,7 @@ class _Auditor:
         subject: Distribution | None,
         upstreams: Sequence[Distribution],
         context: Sequence[Distribution],
-        options: Options,
+        options: ApiSettings,
     ) -> None:
         own = [subject] if subject and all(subject.name != u.name for u in upstreams) else []
         self.versions = {d.name: d.version for d in (*own, *upstreams)}
@@ -146,7 +146,7 @@ def audit(
     documents: Sequence[Document],
     subject: Distribution | None,
     upstreams: Sequence[Distribution],
-    options: Options,
+    options: ApiSettings,
     *,
     context: Sequence[Distribution] = (),
     problems: Sequence[str] = (),

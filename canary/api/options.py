@@ -1,12 +1,13 @@
-"""[tool.canary.api]. docs/reference/api.md describes each key."""
+"""Load [tool.canary.api]. docs/reference/api.md describes each key."""
 
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 import msgspec
 
-from canary._util.errors import UsageError
-from canary.config.settings import checked_table
+from canary.config import tables, values
+from canary.config.tables import setting
 from canary.project.project import Project
 from canary.project.text import table_at
 
@@ -32,21 +33,26 @@ class Rule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="keba
     only_scripts: bool = False
 
 
-class Options(msgspec.Struct, frozen=True, rename="kebab"):
-    paths: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-    ignore: tuple[Fault, ...] = ()
-    private: tuple[str, ...] = ()
-    rules: tuple[Rule, ...] = ()
-
-
-def load(project: Project) -> Options:
-    table = table_at(project.pyproject, "tool", "canary", "api")
-    checked_table(table, "tool.canary.api", set(Options.__struct_encode_fields__))
-    lists = {key: value if isinstance(value, list) else [value] for key, value in table.items()}
+def _rules(value: object) -> tuple[Rule, ...]:
     try:
-        return msgspec.convert(lists, Options)
+        return msgspec.convert(values.listed(value), tuple[Rule, ...])
     except msgspec.ValidationError as error:
-        kinds = f" Choose from: {', '.join(Fault)}." if "$.ignore" in str(error) else ""
-        message = str(error).replace("`$.", "`")
-        raise UsageError(f"pyproject.toml: [tool.canary.api]: {message}.{kinds}") from None
+        raise ValueError(str(error).replace("`$", "`rules")) from None
+
+
+def _fault(value: object) -> Fault:
+    return Fault(values.one_of(*Fault)(value))
+
+
+@dataclass(frozen=True)
+class ApiSettings:
+    paths: tuple[str, ...] = setting(values.each(values.text), ())
+    exclude: tuple[str, ...] = setting(lambda v: tuple(map(values.text, values.listed(v))), ())
+    ignore: tuple[Fault, ...] = setting(values.each(_fault), ())
+    private: tuple[str, ...] = setting(values.each(values.text), ())
+    rules: tuple[Rule, ...] = setting(_rules, ())
+
+
+def load(project: Project) -> ApiSettings:
+    table = table_at(project.pyproject, "tool", "canary", "api")
+    return ApiSettings(**tables.read(ApiSettings, table, "tool.canary.api"))

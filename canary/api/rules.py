@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from canary._util.errors import UsageError
 from canary.api.options import Fault, Rule
 from canary.api.uses import Misuse
-from canary.config.settings import requirement
+from canary.config.values import requirement
 
 
 def _patterns(rule: Rule) -> tuple[str, ...]:

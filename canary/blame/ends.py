@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from canary._util.errors import NotApplicable, UsageError
-from canary.config.settings import moment
+from canary.config.values import moment
 from canary.evaluate.survey import Selection, columns
 from canary.lanes.fresh import fresh_choice
 from canary.lanes.lane import Plan

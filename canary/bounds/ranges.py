@@ -17,6 +17,7 @@ from canary.bounds.advice import keeping_cap
 from canary.bounds.chart import Chart
 from canary.bounds.rewrite import rewrite
 from canary.cell.trials import Trials
+from canary.evaluate.progress import Progress
 from canary.evaluate.result import CellResult
 from canary.evaluate.runs import opened, save
 from canary.evaluate.survey import Column, Survey
@@ -36,7 +37,6 @@ from canary.project.project import Project
 from canary.project.text import table_at
 from canary.search.prober import Prober
 from canary.search.span import Span
-from canary.views.progress import Progress
 
 
 def _upstreams(setup: Setup) -> dict[str, str | None]:

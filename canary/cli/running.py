@@ -1,25 +1,49 @@
-"""Survey the lanes, save the report, then explain what is red."""
+"""What the commands that run cells share: load the project, survey the lanes, explain red."""
 
-from collections.abc import Callable
+from pathlib import Path
 
+from canary._util.errors import UsageError
+from canary.cli.output import conclude, show_cells
+from canary.cli.parser import Flags
+from canary.evaluate.progress import Progress
 from canary.evaluate.runs import opened, save
 from canary.evaluate.survey import Selection, Survey
 from canary.model.report import Report
-from canary.project.project import Project
-from canary.views.progress import Progress
+from canary.project.project import Project, load
 
 
-def run(
-    project: Project, progress: Progress, show: Callable[[Report], None], selection: Selection
-) -> Report:
-    """`show` gets the report before any search starts. The result has the causes too."""
-    with opened(project) as trials:
+def load_project(flags: Flags) -> Project:
+    """Read the project that the flags name. The other flags are settings, the operands lanes."""
+    if "operands" in flags:
+        flags["lanes"] = flags.pop("operands")
+    project = load(Path(flags.pop("project", ".")), flags)
+    lanes = project.configuration.settings().lanes or ("latest",)
+    if "latest" not in lanes and any("@" in text for text in flags.get("upstream", ())):
+        raise UsageError("--upstream with a URL is for the latest lane: `canary run latest ...`")
+    if "versions" in flags and "matrix" not in lanes:
+        raise UsageError("--versions chooses the releases of the matrix: `canary run matrix ...`")
+    return project
+
+
+def show(progress: Progress, report: Report) -> None:
+    """Print the cells while the progress goes on."""
+    with progress.paused():
+        show_cells(report)
+
+
+def finish(project: Project, report: Report) -> int:
+    """End a run with the views that the settings ask for, and return its exit status."""
+    return conclude(report, vars(project.configuration.settings()), project.folder)
+
+
+def run_cells(project: Project, selection: Selection) -> int:
+    """Run the selected cells, show them, then search for the causes of what is red."""
+    with Progress() as progress, opened(project) as trials:
         report, results = Survey(project, trials, progress, selection.planner).of(selection.columns)
         report = save(project, selection.amend(report))
-        show(report)
-        red = [r for r in results if r.regressions and not r.choice.setup.settings.no_blame]
-        if not red:
-            return report
-        from canary.blame.causes import blame  # A green run does without.
+        show(progress, report)
+        if red := [r for r in results if r.regressions and not r.choice.setup.settings.no_blame]:
+            from canary.blame.causes import blame  # A green run does without.
 
-        return save(project, blame(project, trials, report, red, progress.say))
+            report = save(project, blame(project, trials, report, red, progress.say))
+    return finish(project, report)

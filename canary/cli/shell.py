@@ -6,6 +6,8 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 
 from canary._util.errors import Conflict, UsageError
+from canary.cli.parser import Flags
+from canary.cli.running import load_project
 from canary.evaluate.runs import opened
 from canary.lanes import planning
 from canary.lanes.lane import Lane, named
@@ -20,7 +22,7 @@ from canary.project.requirements import exact_version
 def _lanes_choice(
     project: Project, catalog: Catalog, lane: Lane, setup: Setup, pins: dict[str, str]
 ) -> tuple[Setup, Request]:
-    """What the lane would choose if nothing were pinned."""
+    """Return what the lane would choose if nothing were pinned."""
     pinned = [line for line in setup.test_requirements if name_of(line) in pins]
     others = tuple(line for line in setup.test_requirements if line not in pinned)
     choices = planning.plan(
@@ -36,8 +38,12 @@ def _lanes_choice(
     return replace(chosen, test_requirements=needed), choices[0].request
 
 
-def shell(project: Project, command: list[str]) -> int:
-    """With no command, the user's shell. The result is its exit status."""
+def main(flags: Flags) -> int:
+    """Run the command, or else the user's shell, and return its exit status."""
+    command = flags.get("command", [])
+    if command[:1] == ["pytest"] or command[1:3] == ["-m", "pytest"]:
+        del flags["command"]  # It needs the tests' requirements, which a command does not get.
+    project = load_project({"lanes": ["fresh"], **flags})
     [lane, *others] = map(named, project.configuration.settings().lanes)
     if others or lane.is_live:
         raise UsageError("shell opens one keyless lane, as in `canary shell latest`")

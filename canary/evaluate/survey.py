@@ -19,6 +19,7 @@ from canary.cell.trials import Trials
 from canary.config.lanes import LANES
 from canary.evaluate import doubts, hints
 from canary.evaluate.judge import Judge
+from canary.evaluate.progress import Progress
 from canary.evaluate.result import OUTPUT_SIZE, CellResult
 from canary.lanes import planning
 from canary.lanes.lane import Choice, Lane, Plan, named
@@ -28,7 +29,6 @@ from canary.model.outcome import INSTALL, Outcome, Phase
 from canary.model.report import CellReport, Remark, Report, Verdict, merged, with_results
 from canary.packages.catalog import Catalog
 from canary.project.project import Project
-from canary.views.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import requests
 
 from canary import __version__
+from canary._util import verbose
 from canary._util.errors import Trouble
 
 _TIMEOUT = 30
@@ -73,6 +74,7 @@ class Client:
     def _once(self, method: str, url: str, **content: Any) -> requests.Response:
         what = f"{method} {urlsplit(url).path}"
         for attempt in range(_ATTEMPTS):
+            verbose.say(f"{method} {url}")
             try:
                 response = self._session.request(method, url, timeout=_TIMEOUT, **content)
             except requests.RequestException as error:

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime as dt
-import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from urllib.parse import quote
 import msgspec
 
 from canary._util.errors import UsageError
+from canary.github import actions
 from canary.github.client import Client, Refusal
 
 LABEL = "compat-canary"
@@ -43,7 +43,7 @@ class WorkflowRun:
     conclusion: str | None = None
 
 
-class Repository:
+class GitHubRepository:
     def __init__(self, client: Client, name: str) -> None:
         self._client = client
         self._path = f"/repos/{name}"
@@ -93,15 +93,12 @@ class Repository:
 
 
 @contextlib.contextmanager
-def connected(*, to_write: bool) -> Iterator[Repository]:
-    name, token = (
-        os.environ.get("GITHUB_REPOSITORY", ""),
-        os.environ.get("GITHUB_TOKEN", "").strip(),
-    )
+def connected(*, to_write: bool) -> Iterator[GitHubRepository]:
+    name, token = actions.variable("REPOSITORY"), actions.variable("TOKEN").strip()
     if not re.fullmatch(r"[\w.-]+/[\w.-]+", name):
         raise UsageError(f"GITHUB_REPOSITORY: expected OWNER/NAME, got {name!r}")
     if to_write and not token:
         raise UsageError("set GITHUB_TOKEN to a token with `issues: write`, or use --dry-run")
-    url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+    url = actions.variable("API_URL") or "https://api.github.com"
     with contextlib.closing(Client(url, token)) as client:
-        yield Repository(client, name)
+        yield GitHubRepository(client, name)

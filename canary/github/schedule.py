@@ -4,6 +4,7 @@ import datetime as dt
 
 from canary._util.errors import Trouble
 from canary._util.words import inert
+from canary.github.actions import annotate
 from canary.github.client import Refusal
 from canary.github.repository import Workflow, WorkflowRun, connected
 from canary.model.findings import Light
@@ -26,7 +27,7 @@ def stoppage(
 
 
 def check(workflow: str) -> int:
-    """It only warns: none of this is the fault of the pull request."""
+    """Warn if the workflow has stopped, and never fail: that is no fault of the pull request."""
     with connected(to_write=False) as repository:
         try:
             found, runs = repository.workflow(workflow), repository.runs(workflow, event="schedule")
@@ -36,7 +37,7 @@ def check(workflow: str) -> int:
             why = "GitHub has no such workflow on the default branch" if is_absent else error
             warning = f"Cannot tell whether {workflow} runs: {why}"
     if warning:
-        print(Annotation(Light.INCONCLUSIVE, "The canary may not be running", (warning,)).command())
+        annotate(Annotation(Light.INCONCLUSIVE, "The canary may not be running", (warning,)))
     else:
         print(inert(f"{workflow} is enabled, and has not stopped running"))
     return 0

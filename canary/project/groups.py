@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from dependency_groups import DependencyGroupResolver
+from packaging.dependency_groups import DependencyGroupResolver
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -27,8 +27,9 @@ class Group:
 def _standard(groups: dict[str, Any], name: str) -> Iterable[Requirement]:
     try:
         return DependencyGroupResolver(groups).resolve(name)
-    except (LookupError, TypeError, ValueError) as error:
-        raise UsageError(f"pyproject.toml: [dependency-groups]: {error}") from None
+    except (ExceptionGroup, LookupError, TypeError, ValueError) as error:
+        reasons = "; ".join(map(str, getattr(error, "exceptions", [error])))
+        raise UsageError(f"pyproject.toml: [dependency-groups]: {reasons}") from None
 
 
 def _of_poetry(folder: Path, name: str, including: tuple[str, ...] = ()) -> Iterator[Requirement]:
@@ -39,7 +40,7 @@ def _of_poetry(folder: Path, name: str, including: tuple[str, ...] = ()) -> Iter
 
 
 def groups(folder: Path) -> Iterator[Group]:
-    """Several may have one name. The tools then install them all."""
+    """List the groups. Several may have one name, and the tools then install them all."""
     pyproject = read_pyproject(folder)
     tools = table_at(pyproject, "tool")
 

@@ -1,7 +1,6 @@
 """The folder that holds the tests and the settings."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -13,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from canary._util.errors import UsageError
 from canary.config.lanes import LANES
 from canary.config.settings import Configuration, Settings
+from canary.config.tables import anchored
 from canary.project import workspace
 from canary.project.requirements import exact_version, local_folder, read_requirements
 from canary.project.text import find, read_ini, read_pyproject, table_at
@@ -20,11 +20,6 @@ from canary.project.text import find, read_ini, read_pyproject, table_at
 _USUAL_LOCKS = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "requirements.lock")
 # Each is a lock only if it pins everything that it names.
 POSSIBLE_LOCKS = ("requirements-lock.txt", "requirements.txt", "constraints.txt")
-# NAME @ PATH, where a URL belongs.
-_ON_A_PATH = re.compile(
-    r"(?P<name>\s*[\w.-]+\s*(\[[^]]*\])?)\s*@\s*+(file:(?!/))?+(?![\w+.-]{2,}:|\$)"
-    r"(?P<path>.+?)(?P<marker>\s+;.*)?\s*"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +32,7 @@ class Project:
     flags: Mapping[str, Any]
 
     def subject(self, settings: Settings) -> Path | str:
-        """The folder to build, or the published requirement to install."""
+        """Return the folder to build, or the published requirement to install."""
         text = settings.subject or "."
         if "file:" in text and (named := local_folder(text[text.index("file:") :])):
             text = str(named)
@@ -63,7 +58,7 @@ class Project:
             ) from None
 
     def pythons(self, settings: Settings) -> list[str | None]:
-        """The interpreters that were asked for, with whole paths. None stands for the default."""
+        """Return the interpreters that were asked for, with whole paths. None is the default."""
         return [
             str(self.folder / os.path.expanduser(text)) if Path(text).name != text else text
             for text in settings.python
@@ -133,37 +128,10 @@ def load(folder: Path, flags: Mapping[str, Any]) -> Project:
         raise UsageError(
             "pyproject.toml: smoke in [tool.canary.release]: expected a path in quotes"
         )
-    flags = _with_urls(_anchored(flags), Path.cwd())
-    lanes = {k: _with_urls(v, folder) for k, v in table.items() if k in LANES and type(v) is dict}
-    table = {**_with_urls(table, folder), **lanes}
-    return Project(folder, pyproject, Configuration(table, flags), release.get("smoke"), flags)
-
-
-def _with_urls(table: Mapping[str, Any], base: Path) -> dict[str, Any]:
-    """`table` with each NAME @ PATH as NAME @ URL. Checking the values is left to the settings."""
-
-    def located(key: str, value: object) -> object:
-        if isinstance(value, list | tuple):
-            return [located(key, item) for item in value]
-        if not (isinstance(value, str) and (found := _ON_A_PATH.fullmatch(value))):
-            return value
-        path = (base / os.path.expanduser(found["path"])).resolve()
-        if not (path.exists() or found["marker"]):
-            raise UsageError(f"{key}: {path} does not exist, which {value!r} names")
-        return f"{found['name'].strip()} @ {path.as_uri()}{found['marker'] or ''}"
-
-    return {k: located(k, v) if k in ("upstream", "with") else v for k, v in table.items()}
-
-
-def _anchored(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """Paths in flags start at the current folder, and those in settings at the project."""
-    anchored = dict(flags)
-    for key in ("json", "html", "junit", "lock", "subject"):
-        if flags.get(key) and (key != "subject" or _names_folder(flags[key], Path.cwd())):
-            anchored[key] = str(Path(os.path.expanduser(flags[key])).absolute())
-    if "python" in flags:
-        anchored["python"] = [
-            str(Path(request).absolute()) if "/" in request or os.sep in request else request
-            for request in flags["python"]
-        ]
-    return anchored
+    paths = ["json", "html", "junit", "lock", "python"]
+    if flags.get("subject") and _names_folder(flags["subject"], Path.cwd()):
+        paths.append("subject")
+    flags = anchored(flags, Path.cwd(), paths)
+    lanes = {k: anchored(v, folder) for k, v in table.items() if k in LANES and type(v) is dict}
+    configuration = Configuration(anchored(table, folder) | lanes, flags)
+    return Project(folder, pyproject, configuration, release.get("smoke"), flags)

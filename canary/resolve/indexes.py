@@ -51,10 +51,11 @@ def place(url: str) -> str:
     return re.sub(r"://[^/]*@", "://", url).rstrip("/")
 
 
-def _pypi() -> str:
-    from pypi_simple import PYPI_SIMPLE_ENDPOINT  # Slow to import.
+def pypi_address() -> str:
+    """Return where PyPI lists releases, which follows from where it takes uploads."""
+    from twine.utils import DEFAULT_REPOSITORY  # Slow to import.
 
-    return PYPI_SIMPLE_ENDPOINT
+    return DEFAULT_REPOSITORY.replace("//upload.", "//").replace("/legacy/", "/simple/")
 
 
 def _matching(name: str, rules: Mapping[str, list[Entry]]) -> list[Entry]:
@@ -87,7 +88,7 @@ class Indexes:
             return links
         asked = [entry for entry in self.entries if not entry.get("explicit")]
         if not any(entry.get("default") for entry in self.entries):
-            asked.append({"url": _pypi()})
+            asked.append({"url": pypi_address()})
         barred = [entry["url"] for entry in _matching(name, self.barred)]
         return [*links, *(entry for entry in asked if entry["url"] not in barred)]
 
@@ -265,7 +266,7 @@ class _Known:
 
     def __call__(self, entry: Entry) -> Entry:
         if entry is PUBLIC:
-            return self._public or self({"url": _pypi()})
+            return self._public or self({"url": pypi_address()})
         for key, spelling in (("name", str), ("url", place)):
             for known in self.entries:
                 if key in entry and key in known and spelling(known[key]) == spelling(entry[key]):

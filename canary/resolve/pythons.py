@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from canary._util import processes
 from canary._util.errors import Obstacle, Trouble, UsageError
-from canary.config.settings import OLDEST_PYTHON
+from canary.config.values import OLDEST_PYTHON
 from canary.model.python import Python
 from canary.resolve.uv import Uv
 

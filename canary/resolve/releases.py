@@ -8,12 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from html.parser import HTMLParser
 from pathlib import Path
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
-import pypi_simple
 import requests
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
@@ -31,6 +31,8 @@ from canary.resolve.indexes import Indexes
 
 # Seconds for one answer in all: one that only trickles is never silent for long enough.
 PATIENCE = 300
+_SIMPLE = "application/vnd.pypi.simple.v1"
+_ACCEPT = f"{_SIMPLE}+json, {_SIMPLE}+html;q=0.5, text/html;q=0.01"
 
 
 class File(msgspec.Struct, frozen=True, rename="kebab"):
@@ -92,18 +94,51 @@ def _version(file: File, name: str) -> Version | None:
     return version if found == name else None
 
 
+class _Links(HTMLParser):
+    """Collect the attributes and the text of each link on a page."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.base = ""
+        self.found: list[dict[str, str]] = []
+        self._open: dict[str, str] = {}
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        given = {name: value or "" for name, value in attrs}
+        if tag == "a" and "href" in given:
+            self._open = {**given, "text": ""}
+            self.found.append(self._open)
+        elif tag == "base":
+            self.base = self.base or given.get("href", "")
+        elif given.get("name") == "pypi:repository-version":
+            version = given.get("content", "1")
+            if Version(version).major > 1:
+                raise ValueError(f"it speaks version {version} of the simple API")
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "a":
+            self._open = {}
+
+    def handle_data(self, data: str) -> None:
+        if self._open:
+            self._open["text"] += data
+
+
 def _from_html(html: bytes) -> Iterator[File]:
-    for link in pypi_simple.RepositoryPage.from_html(html).links:
-        url, _, fragment = link.url.partition("#")
+    links = _Links()
+    links.feed(html.decode(errors="replace"))
+    links.close()
+    for link in links.found:
+        url, _, fragment = urljoin(links.base, link["href"]).partition("#")
         algorithm, _, digest = fragment.partition("=")
         attributes = {
             "url": url,
             "hashes": {algorithm: digest} if digest else {},
-            "filename": link.text.strip().rpartition("/")[2],
-            "yanked": "data-yanked" in link.attrs,
-            "requires-python": link.attrs.get("data-requires-python"),
-            "core-metadata": link.attrs.get("data-core-metadata", "false") != "false",
-            "upload-time": link.attrs.get("data-upload-time"),
+            "filename": link["text"].strip().rpartition("/")[2],
+            "yanked": "data-yanked" in link,
+            "requires-python": link.get("data-requires-python"),
+            "core-metadata": link.get("data-core-metadata", "false") != "false",
+            "upload-time": link.get("data-upload-time"),
         }
         yield msgspec.convert(attributes, File)
 
@@ -125,7 +160,7 @@ class Releases:
         self._listed: Once[dict[Version, list[File]]] = Once()
         self._session = requests.Session()
         self._session.headers["User-Agent"] = f"compat-canary/{__version__}"
-        self._session.headers["Accept"] = pypi_simple.ACCEPT_JSON_PREFERRED
+        self._session.headers["Accept"] = _ACCEPT
         retry = Retry(
             total=int(os.environ.get("UV_HTTP_RETRIES", "3")),
             backoff_factor=0.25,
@@ -197,7 +232,7 @@ class Releases:
             if index.get("format") != "flat" and not _is_listing(response.content, files, name):
                 raise ValueError("its answer is no list of files, and may be a login page")
             return files
-        except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
+        except (OSError, ValueError) as error:
             message = f"cannot list the releases of {name} at {url}: {_brief(error)}"
             raise Trouble(without_credentials(message)) from None
 

@@ -12,7 +12,7 @@ from canary.views import cells
 
 
 @dataclass(frozen=True)
-class Group:
+class ErrorGroup:
     sightings: tuple[Sighting, ...]
 
     @property
@@ -45,17 +45,17 @@ class Group:
         return f"{len(new)} new since the control ({controls})"
 
 
-def grouped(seen: Iterable[Sighting]) -> list[Group]:
+def grouped(seen: Iterable[Sighting]) -> list[ErrorGroup]:
     """New errors come before those that the control shares, and common ones before rare."""
     groups = defaultdict(list)
     for sighting in seen:
         failure = sighting.failure
         groups[bool(failure.in_control), failure.kind, signature(failure.error)].append(sighting)
     in_order = sorted(groups, key=lambda key: (key[0], -len(groups[key])))
-    return [Group(tuple(groups[key])) for key in in_order]
+    return [ErrorGroup(tuple(groups[key])) for key in in_order]
 
 
-def details(report: Report, group: Group) -> Iterator[str]:
+def details(report: Report, group: ErrorGroup) -> Iterator[str]:
     with_python = cells.has_pythons(report)
     names = dict.fromkeys(cells.name(cell, with_python=with_python) for cell, _ in group.sightings)
     if group.places:

@@ -1,8 +1,7 @@
 """The report as one short table, then failures grouped by error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-from rich.console import Console
 from rich.text import Text
 
 from canary._util.words import counted, inert, shortened
@@ -57,7 +56,8 @@ def _section(title: str, lines: list[str]) -> Iterator[Text]:
         yield _line(f"  and {len(lines) - 2 * _MOST_GROUPS} more in the report")
 
 
-def _cells(report: Report) -> Iterator[Text]:
+def overview(report: Report) -> Iterator[Text]:
+    """Render what is known before any search."""
     if title := cells.title(report):
         yield _line(title, "bold")
     if report.cells:
@@ -78,7 +78,8 @@ def _causes(report: Report) -> Iterator[Text]:
         yield from map(_line, ["", *conclusions])
 
 
-def _ending(report: Report) -> Iterator[Text]:
+def ending(report: Report) -> Iterator[Text]:
+    """Render the causes, the bounds and the verdict."""
     yield from _causes(report)
     for found in report.bounds:
         title, *details = bounds.lines(found)
@@ -89,18 +90,3 @@ def _ending(report: Report) -> Iterator[Text]:
     worst = next((cell.log for cell in report.cells if cell.status is not Light.GREEN), None)
     where = f"log: {worst}" if worst else f"logs and pins: {report.folder}"
     yield Text("  ").join([_line(report.status, f"bold {_STYLES[report.status]}"), _line(where)])
-
-
-def _print(lines: Iterable[Text]) -> None:
-    console = Console(soft_wrap=True, highlight=False)
-    for line in lines:
-        console.print(line)
-
-
-def show_cells(report: Report) -> None:
-    """What is known before any search."""
-    _print(_cells(report))
-
-
-def show_ending(report: Report) -> None:
-    _print(_ending(report))

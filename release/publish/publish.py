@@ -12,17 +12,18 @@ from packaging.version import Version
 from canary._util.errors import Trouble, UsageError
 from canary._util.masking import Mask
 from canary._util.words import listed, without_credentials
+from canary.github import actions
 from canary.model.findings import Light
 from canary.project.project import Project
-from release import archives, github, manifest, output, source
+from release import archives, manifest, output, source
 from release.errors import Refused
 from release.gates import GATES, NEVER_WAIVED
 from release.index import Holdings, Index
 from release.manifest import Manifest
-from release.options import Options
+from release.options import ReleaseSettings
 from release.publish import repository, trusted
 from release.publish.upload import AlreadyExists, Uploader
-from release.tags import parse_version, pushed_tag
+from release.tags import parse_version
 
 _FILENAME = re.compile(r"\w[\w.+!-]*\.(whl|tar\.gz)")
 _NO_LOGIN = (
@@ -59,7 +60,7 @@ def _objections(release: Manifest, out: Path, folder: Path) -> Iterator[str]:
         elif archives.sha256(out / file.name) != file.sha256:
             yield f"{file.name} has changed since it was checked"
     # Left over from the last release, the files would be found on the index, and all look well.
-    if (pushed := pushed_tag()) and pushed != release.tag:
+    if (pushed := actions.pushed_tag()) and pushed != release.tag:
         yield f"this run is for the tag {pushed}, but the files are for {release.tag or 'no tag'}"
     checked = release.commit and source.commit_of(folder, release.commit)
     if checked and checked != source.commit_of(folder, "HEAD"):
@@ -67,7 +68,9 @@ def _objections(release: Manifest, out: Path, folder: Path) -> Iterator[str]:
 
 
 class _Publication:
-    def __init__(self, project: Project, options: Options, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, project: Project, options: ReleaseSettings, say: Callable[[str], None]
+    ) -> None:
         self.release = manifest.read(options.out)
         if objections := list(_objections(self.release, options.out, project.folder)):
             lines = (f"  {objection}" for objection in objections)
@@ -164,15 +167,15 @@ class _Publication:
         )
 
     def _tell_github(self) -> None:
-        if github.is_running():
+        if actions.is_running():
             served = (r.version for r in self._index.releases(self.release.name) if not r.yanked)
             is_backport = any(v > self._version and not v.is_prerelease for v in served)
             is_early = self._version.is_prerelease
-            github.set_outputs(latest=not is_backport and not is_early, prerelease=is_early)
+            actions.set_outputs(latest=not is_backport and not is_early, prerelease=is_early)
 
 
 def publish(
-    project: Project, options: Options, say: Callable[[str], None], *, dry_run: bool
+    project: Project, options: ReleaseSettings, say: Callable[[str], None], *, dry_run: bool
 ) -> Receipt:
     publication = _Publication(project, options, say)
     try:

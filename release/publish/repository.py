@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
-import pypi_simple
 from twine import auth, exceptions, utils
 
 from canary._util.errors import UsageError
-from release.options import Options
+from canary.resolve.indexes import pypi_address
+from release.options import ReleaseSettings
 
 TOKEN_USER = "__token__"
 
@@ -32,7 +32,7 @@ class Repository:
     def simple_url(self) -> str:
         """Where such an index usually lists what was uploaded to it."""
         if self.url.startswith(utils.DEFAULT_REPOSITORY):
-            return pypi_simple.PYPI_SIMPLE_ENDPOINT
+            return pypi_address()
         return f"{self.url.rstrip('/').removesuffix('/legacy')}/simple/"
 
     @property
@@ -55,12 +55,12 @@ class Repository:
         return (user or TOKEN_USER, password) if password else None
 
 
-def is_named(options: Options) -> bool:
+def is_named(options: ReleaseSettings) -> bool:
     variables = map(_variable, ("REPOSITORY", "REPOSITORY_URL"))
     return any((options.repository, options.repository_url, *variables))
 
 
-def choose(options: Options) -> Repository:
+def choose(options: ReleaseSettings) -> Repository:
     name, url = options.repository, options.repository_url
     if not name and not url:
         name, url = _variable("REPOSITORY"), _variable("REPOSITORY_URL")

@@ -14,8 +14,9 @@ import msgspec
 import requests
 import urllib3
 
+from canary._util import verbose
 from canary._util.errors import Trouble, UsageError
-from release import github
+from canary.github import actions
 from release.errors import Refused
 
 T = TypeVar("T")
@@ -103,6 +104,7 @@ class Exchange:
                 f"the index offers no Trusted Publishing: {response.url} answers "
                 f"{response.status_code}. Set TWINE_USERNAME and TWINE_PASSWORD."
             )
+        verbose.say("asking GitHub for this job's identity")
         try:
             identity = ambient.detect_credential(_decoded(response, _Audience).audience)
         except ambient.GitHubOidcPermissionCredentialError:
@@ -121,7 +123,7 @@ class Exchange:
             minted = self._mint()
             self._expires = minted.expires or time.time() + _LIFETIME
             self.secrets.append(minted.token)
-            github.mask(minted.token)
+            actions.mask(minted.token)
         return self.secrets[-1]
 
     def _mint(self) -> _Token:
@@ -141,6 +143,7 @@ class Exchange:
 
     def _ask(self, method: str, path: str, json: object = None) -> requests.Response:
         url = f"{self._base}/{path}"
+        verbose.say(f"{method} {url}")
         try:
             return self._session.request(method, url, json=json, allow_redirects=False, timeout=30)
         except requests.RequestException:

@@ -10,9 +10,11 @@ from requests.adapters import HTTPAdapter
 from twine.exceptions import TwineException
 from twine.package import PackageFile
 
+from canary._util import verbose
 from canary._util.errors import Trouble
 from canary._util.words import shortened
-from release import github, output
+from canary.github import actions
+from release import output
 from release.errors import Refused
 from release.publish.repository import TOKEN_USER, Repository
 from release.publish.trusted import Exchange
@@ -47,7 +49,7 @@ class Uploader:
         self._twine.set_client_certificate(repository.client_certificate)
         for scheme in ("http://", "https://"):
             self._twine.session.mount(scheme, _Impatient(max_retries=3))
-        is_trusted = github.is_running() and not repository.login
+        is_trusted = actions.is_running() and not repository.login
         self.exchange = Exchange(repository.url, self._twine.session) if is_trusted else None
         self.has_credentials = bool(is_trusted or repository.login or repository.client_certificate)
         # PyPI fails an upload that has them unless its token was minted.
@@ -73,6 +75,7 @@ class Uploader:
         login = (TOKEN_USER, self.exchange.token()) if self.exchange else self._repository.login
         self._twine.session.auth = login
         again = "Run `canary-release publish` again: it sends only what is missing."
+        verbose.say(f"POST {self._repository.url} with {name}")
         try:
             response = self._twine.upload(package)
         except requests.exceptions.SSLError:

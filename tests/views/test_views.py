@@ -12,12 +12,13 @@ from markdown_it import MarkdownIt
 from support.reports import ERROR, A, B, cause, cell, obstructed, report
 
 from canary.cli import main
+from canary.github import actions
 from canary.github.issues import record
 from canary.github.issues.decisions import Run, decide
 from canary.model.findings import Code, Finding, Light
 from canary.model.outcome import Deprecation, Failure, Status
 from canary.model.report import Change, Range, Remedy, Verdict
-from canary.views import github, html, junit, markdown
+from canary.views import html, junit, markdown
 
 NASTY = [
     "@everyone #12 GH-12 www.x.invalid <img src=x> </details> --> [a](b) **b** | \\| `",
@@ -135,7 +136,7 @@ def test_an_annotation_names_its_file_from_the_top_of_the_repository(tmp_path, m
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path))
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
 
-    github.publish(report(cell("2.0", A)), tmp_path / "libs" / "app")
+    actions.publish(report(cell("2.0", A)), tmp_path / "libs" / "app")
 
     assert ",file=libs/app/app/core.py,line=4::" in capsys.readouterr().out
 
@@ -145,9 +146,9 @@ def test_a_job_stays_within_the_limits_of_github(tmp_path, capsys):
     long = {"error": "é" * 5000, "changes": (Change("9", "é" * 5000),) * 30}
     found = report(cell("2.0", A), *(cause("1.0", f"2.{n}", **long) for n in range(100)))
 
-    github.publish(found)
+    actions.publish(found)
     lines = capsys.readouterr().out.splitlines()
-    github.publish(found)  # One step may run the tool twice.
+    actions.publish(found)  # One step may run the tool twice.
     summary = (tmp_path / "summary.md").read_text("utf-8")
 
     assert len(commands(lines)) == 10

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import json
 import math
-import os
 import sys
 import uuid
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from canary._util import threads
 from canary._util.errors import Obstacle, UsageError
 from canary._util.files import deliver
 from canary._util.words import without_credentials
+from canary.evaluate.progress import Progress
 from canary.evaluate.runs import opened
 from canary.evaluate.survey import Survey, columns
 from canary.lanes.lane import Choice, Plan
@@ -26,7 +26,6 @@ from canary.model.report import Report, Shard, as_json, load
 from canary.packages.catalog import Catalog
 from canary.project import git
 from canary.project.project import Project
-from canary.views.progress import Progress
 
 # How many jobs GitHub runs at once on its free plan.
 _USUAL_SHARDS = 20
@@ -130,7 +129,4 @@ def plan(project: Project, progress: Progress, most: int | None) -> tuple[Report
     report = replace(report, shard=Shard(uuid.uuid4().hex, 0, len(shards)))
     document = {**msgspec.to_builtins(report), "plan": work}
     deliver(project.folder / json_file, as_json(document))
-    if output := os.environ.get("GITHUB_OUTPUT"):
-        with Path(output).open("a", encoding="utf-8") as file:
-            file.write(f"shards={json.dumps(list(range(1, len(shards) + 1)))}\n")
     return report, work

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from canary.github.issues import symptoms
 from canary.github.issues.issue import Issue, is_same_break
-from canary.github.issues.record import Boundary, Topic
+from canary.github.issues.record import RecordedCause, Topic
 from canary.github.issues.symptoms import Symptom
 from canary.model import attribution
 from canary.model.report import Cause, Report
@@ -42,7 +42,7 @@ def _breaks(report: Report) -> list[Alert]:
         seen = tuple(symptoms.of_failures(attribution.explained(report, cause)))
         for place, alert in enumerate(found):
             assert alert.cause
-            ends = Boundary(*alert.cause.identity), Boundary(*cause.identity)
+            ends = RecordedCause(*alert.cause.identity), RecordedCause(*cause.identity)
             if is_same_break(*ends, share_tests=not set(alert.tests).isdisjoint(cause.tests)):
                 joined = replace(alert.cause, tests=tuple(dict.fromkeys(alert.tests + cause.tests)))
                 found[place] = Alert(Topic.CAUSE, alert.symptoms + seen, joined)
@@ -57,7 +57,7 @@ def _issue_of(alert: Alert, issues: Sequence[Issue]) -> Issue | None:
     for issue in issues:
         if boundary := issue.record.boundary:
             shared = any(map(issue.is_about, alert.tests))
-            if is_same_break(boundary, Boundary(*alert.cause.identity), share_tests=shared):
+            if is_same_break(boundary, RecordedCause(*alert.cause.identity), share_tests=shared):
                 return issue
     return None
 

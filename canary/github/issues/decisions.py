@@ -7,14 +7,14 @@ from enum import StrEnum
 
 from canary.github.issues import wording
 from canary.github.issues.alerts import Alert, alerts
-from canary.github.issues.issue import Issue, Standing
+from canary.github.issues.issue import Issue, IssueState
 from canary.github.issues.proof import Proof, digest
 from canary.github.issues.record import (
-    Boundary,
+    FailedRelease,
     Moment,
     Place,
     Record,
-    Release,
+    RecordedCause,
     Topic,
     condensed,
     renamed,
@@ -70,9 +70,9 @@ def _is_worth_opening(alert: Alert, run: Run, issues: Sequence[Issue]) -> bool:
     return any(run.report.started - time > _LONGEST_OUTAGE for time in doubtful)
 
 
-def _releases(record: Record, alert: Alert) -> tuple[Release, ...]:
+def _releases(record: Record, alert: Alert) -> tuple[FailedRelease, ...]:
     failed = (s.cell for s in alert.symptoms if s.cell and s.topic is Topic.FAILURES)
-    seen = (Release(c.minor, c.varied, c.upstreams[c.varied]) for c in failed if c.varied)
+    seen = (FailedRelease(c.minor, c.varied, c.upstreams[c.varied]) for c in failed if c.varied)
     releases = dict.fromkeys((*record.releases, *seen))
     # One upstream's fault also fails the cells that vary another.
     suspects = (r for r in releases if not record.boundary or r.package == record.boundary.package)
@@ -83,7 +83,7 @@ def _with(record: Record, alert: Alert) -> Record:
     cells = {id(s.cell): s.cell for s in alert.symptoms if s.cell}.values()
     kinds = dict.fromkeys((*(symptom.kind for symptom in alert.symptoms), *record.kinds))
     if alert.cause:
-        boundary, fixed_in = Boundary(*alert.cause.identity), alert.cause.fixed_in
+        boundary, fixed_in = RecordedCause(*alert.cause.identity), alert.cause.fixed_in
         record = replace(record, boundary=boundary, fixed_in=fixed_in or record.fixed_in)
     return replace(
         record,
@@ -102,13 +102,13 @@ def _follow_up(alert: Alert, issue: Issue, record: Record, run: Run) -> Action:
     is_closed_since = (
         not issue.record.resolved and issue.closed and issue.closed > run.report.started
     )
-    if alert.lacks_blame or issue.standing is Standing.DISMISSED:
+    if alert.lacks_blame or issue.standing is IssueState.DISMISSED:
         body = wording.revised(issue.body, record)
     else:
         body = wording.body(alert, record, run.report, run.url)
-    if alert.is_known or is_closed_since or issue.standing is Standing.DISMISSED:
+    if alert.is_known or is_closed_since or issue.standing is IssueState.DISMISSED:
         return Action(Verb.UPDATE, issue, issue.title, body)
-    if issue.standing is Standing.CLOSED:
+    if issue.standing is IssueState.CLOSED:
         return Action(Verb.REOPEN, issue, issue.title, body, wording.back(run.report, run.url))
     title = issue.title if issue.record.topic is alert.topic else wording.title(alert, record)
     return Action(Verb.UPDATE, issue, title, body, wording.news(alert, issue, record))
@@ -123,7 +123,7 @@ def _still_owed(alert: Alert, record: Record, proof: Proof) -> Record:
 
 def _settle(issue: Issue, record: Record, run: Run) -> Action:
     body = wording.revised(issue.body, replace(record, resolved=True, releases=()))
-    if issue.standing is not Standing.OPEN:
+    if issue.standing is not IssueState.OPEN:
         return Action(Verb.UPDATE, issue, issue.title, body)
     return Action(Verb.CLOSE, issue, issue.title, body, wording.over(record, run.report, run.url))
 
@@ -134,7 +134,7 @@ def decide(run: Run, issues: Sequence[Issue]) -> Iterator[Action]:
     issues = [replace(issue, record=renamed(issue.record, report)) for issue in issues]
     found = list(alerts(report, issues))
     is_conclusive = all(
-        alert.issue and alert.issue.standing is Standing.DISMISSED
+        alert.issue and alert.issue.standing is IssueState.DISMISSED
         for alert in found
         if alert.topic is Topic.INCONCLUSIVE
     )

@@ -7,14 +7,14 @@ from functools import cached_property
 
 from packaging.version import Version
 
-from canary.github.issues.record import EVERY_TEST, Boundary, Place, Record, Topic
+from canary.github.issues.record import EVERY_TEST, Place, Record, RecordedCause, Topic
 from canary.github.issues.symptoms import Symptom
 from canary.model import attribution
 from canary.model.ids import enclosing, with_enclosing
 from canary.model.outcome import SESSION
 
 
-class Standing(IntEnum):
+class IssueState(IntEnum):
     """Of two issues that fit, the one that comes first here is meant."""
 
     # Closed as not planned, or as a duplicate.
@@ -23,7 +23,7 @@ class Standing(IntEnum):
     CLOSED = 2
 
 
-def is_same_break(one: Boundary, other: Boundary, *, share_tests: bool) -> bool:
+def is_same_break(one: RecordedCause, other: RecordedCause, *, share_tests: bool) -> bool:
     """A backport moves the good end, and a Python that a release lacks moves the bad one."""
     if one.package != other.package:
         return False
@@ -39,7 +39,7 @@ class Issue:
     number: int
     title: str
     body: str
-    standing: Standing
+    standing: IssueState
     record: Record
     closed: dt.datetime | None = None
 
@@ -59,13 +59,13 @@ class Issue:
         """Whether a symptom that nothing is blamed for tonight has been reported here."""
         record, cell = self.record, symptom.cell
         topic = Topic.FAILURES if record.topic is Topic.CAUSE else record.topic
-        if topic is not symptom.topic or (record.resolved and self.standing is not Standing.OPEN):
+        if topic is not symptom.topic or (record.resolved and self.standing is not IssueState.OPEN):
             return False
         if topic is Topic.FAILURES:
             if record.boundary and not (cell and attribution.is_past(cell, *record.boundary)):
                 return False
             return symptom.kind in record.kinds and self.is_about(symptom.failure.test)
-        if self.standing is Standing.DISMISSED:
+        if self.standing is IssueState.DISMISSED:
             # Only what the maintainer saw was waved away.
             return symptom.kind in record.kinds and (not cell or Place.of(cell) in record.places)
         return True

@@ -2,17 +2,17 @@
 
 import datetime as dt
 import itertools
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from canary._util.errors import Trouble, UsageError
 from canary._util.words import inert
+from canary.github import actions as runner
 from canary.github.issues import record, symptoms
 from canary.github.issues.decisions import Action, Run, Verb, decide, is_late
-from canary.github.issues.issue import Issue, Standing
-from canary.github.repository import Repository, Ticket, connected
+from canary.github.issues.issue import Issue, IssueState
+from canary.github.repository import GitHubRepository, Ticket, connected
 from canary.model.findings import Code, Finding
 from canary.model.report import Report, load
 
@@ -30,7 +30,7 @@ def _report(path: Path) -> Report:
     try:
         report = load(path)
     except UsageError as error:
-        if not os.environ.get("GITHUB_ACTIONS"):
+        if not runner.is_running():
             raise
         # In a workflow this is no slip of the hand: the run broke down, and that is the news.
         message = f"the run ended before it had a result: {error}"
@@ -39,14 +39,6 @@ def _report(path: Path) -> Report:
     if report.shard:
         raise UsageError(f"{path} is only a part of a run. `canary report` merges the parts.")
     return report
-
-
-def _run(report: Report) -> Run:
-    # OWNER/NAME/.github/workflows/FILE@REF
-    workflow = os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].rpartition("/")[2]
-    parts = [os.environ.get(f"GITHUB_{name}") for name in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
-    url = "{}/{}/actions/runs/{}".format(*parts) if all(parts) else None
-    return Run(report, workflow or "canary.yml", url)
 
 
 def _issues(tickets: Iterable[Ticket], workflow: str) -> Iterator[Issue]:
@@ -59,14 +51,16 @@ def _issues(tickets: Iterable[Ticket], workflow: str) -> Iterator[Issue]:
             continue
         if found and found.workflow == workflow:
             is_dismissed = ticket.state_reason in ("not_planned", "duplicate")
-            closed = Standing.DISMISSED if is_dismissed else Standing.CLOSED
-            standing = Standing.OPEN if ticket.state == "open" else closed
+            closed = IssueState.DISMISSED if is_dismissed else IssueState.CLOSED
+            standing = IssueState.OPEN if ticket.state == "open" else closed
             yield Issue(ticket.number, ticket.title, body, standing, found, ticket.closed_at)
 
 
-def _history(repository: Repository, workflow: str, branch: str) -> tuple[bool, list[dt.datetime]]:
-    """Whether a later run has ended, and when the earlier ones since the last success began."""
-    this = int(os.environ.get("GITHUB_RUN_ID") or 0)
+def _history(
+    repository: GitHubRepository, workflow: str, branch: str
+) -> tuple[bool, list[dt.datetime]]:
+    """Tell whether a later run has ended, and when those since the last success began."""
+    this = int(runner.variable("RUN_ID") or 0)
     if not this:
         return False, []
     runs = repository.runs(workflow, branch=branch, status="completed")
@@ -89,7 +83,7 @@ def _show(actions: list[Action]) -> None:
             _say(f"    {line}".rstrip())
 
 
-def _perform(repository: Repository, action: Action) -> None:
+def _perform(repository: GitHubRepository, action: Action) -> None:
     if not (issue := action.issue):
         _say(f"open #{repository.open(action.title, action.body)}: {action.title}")
         return
@@ -101,9 +95,9 @@ def _perform(repository: Repository, action: Action) -> None:
     _say(_describe(action))
 
 
-def _notify(repository: Repository, run: Run, *, dry_run: bool) -> None:
+def _notify(repository: GitHubRepository, run: Run, *, dry_run: bool) -> None:
     branch = repository.default_branch()
-    if (ref := os.environ.get("GITHUB_REF")) and ref != f"refs/heads/{branch}":
+    if (ref := runner.variable("REF")) and ref != f"refs/heads/{branch}":
         _say(f"{ref} is not the default branch, so no issue is changed")
         dry_run = True
     issues = list(_issues(repository.tickets(), run.workflow))
@@ -128,9 +122,9 @@ def _notify(repository: Repository, run: Run, *, dry_run: bool) -> None:
 
 
 def notify(path: Path, *, dry_run: bool = False) -> int:
-    """The status is 0 once the issues are right, whatever the report's own."""
-    run = _run(_report(path))
-    if dry_run and not os.environ.get("GITHUB_REPOSITORY"):
+    """Update the issues. The status is 0 once they are right, whatever the report's own."""
+    run = Run(_report(path), runner.workflow() or "canary.yml", runner.run_url())
+    if dry_run and not runner.variable("REPOSITORY"):
         _say("GITHUB_REPOSITORY is not set, so this supposes that there is no issue yet")
         _show(list(decide(run, ())))
         return 0

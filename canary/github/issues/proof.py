@@ -8,7 +8,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from canary.github.issues import symptoms
-from canary.github.issues.record import EVERY_TEST, Place, Record, Release, Topic
+from canary.github.issues.record import EVERY_TEST, FailedRelease, Place, Record, Topic
 from canary.model.findings import Code, Light
 from canary.model.ids import enclosing, with_enclosing
 from canary.model.outcome import SESSION, Status
@@ -86,7 +86,7 @@ class Proof:
         failures |= {test for test, status in results if status is Status.FAILED}
         return _Showing(failures, with_enclosing(failures), with_enclosing(passes))
 
-    def _is_excluded(self, release: Release) -> bool:
+    def _is_excluded(self, release: FailedRelease) -> bool:
         def excludes(cell: CellReport) -> bool:
             if release.package not in cell.declared:
                 return bool(cell.declared) and release.package not in cell.packages
@@ -95,7 +95,7 @@ class Proof:
 
         return any(map(excludes, self._at(release.place)))
 
-    def _has_passed(self, release: Release, record: Record) -> bool:
+    def _has_passed(self, release: FailedRelease, record: Record) -> bool:
         cells = self._witnesses(record, release.place)
         tried = ((cell, cell.upstreams[cell.varied]) for cell in cells if cell.varied)
         own = self._showing([cell for cell, v in tried if Version(v) == Version(release.version)])
@@ -103,7 +103,7 @@ class Proof:
         due = list(filter(self._showing(cells).passes, record.tests))
         return bool(due) and all(map(own.passes, due)) and not any(map(own.fails, record.tests))
 
-    def owed(self, record: Record) -> tuple[Release, ...]:
+    def owed(self, record: Record) -> tuple[FailedRelease, ...]:
         """The record's releases that are still declared, and have not been seen to pass."""
         left = [release for release in record.releases if not self._has_passed(release, record)]
         if record.boundary:

@@ -49,7 +49,7 @@ class Place(NamedTuple):
         return cls(cell.lane, cell.minor if cell.subject else None, cell.varied)
 
 
-class Release(NamedTuple):
+class FailedRelease(NamedTuple):
     """One that failed in the matrix, whose sample may never hold it again."""
 
     python: str | None
@@ -61,7 +61,7 @@ class Release(NamedTuple):
         return Place("matrix", self.python, self.package)
 
 
-class Boundary(NamedTuple):
+class RecordedCause(NamedTuple):
     package: str
     last_good: str
     first_bad: str
@@ -77,12 +77,12 @@ class Record:
     # The start of the last such run that had a verdict on everything.
     conclusive: Time | None = None
     resolved: bool = False
-    boundary: Boundary | None = None
+    boundary: RecordedCause | None = None
     fixed_in: str | None = None
     # What has to pass, and where, before it closes.
     tests: tuple[str, ...] = ()
     places: tuple[Place, ...] = ()
-    releases: tuple[Release, ...] = ()
+    releases: tuple[FailedRelease, ...] = ()
     # The kinds of symptom that it is about.
     kinds: tuple[str, ...] = ()
     # Digests of the pins under which it was last seen.
@@ -137,7 +137,9 @@ def read(body: str) -> Record | None:
         # An earlier record names no release of the matrix but the one that it blames.
         package, _, first_bad = record.boundary
         pythons = (place.python for place in record.places if place.varied == package)
-        record = replace(record, releases=tuple(Release(p, package, first_bad) for p in pythons))
+        record = replace(
+            record, releases=tuple(FailedRelease(p, package, first_bad) for p in pythons)
+        )
     for version in (*(record.boundary or ())[1:], *(r.version for r in record.releases)):
         check_version(version, "its record is damaged: a release")
     return record

@@ -10,6 +10,7 @@ from canary._util.threads import Once
 from canary.api.distribution import installed_path
 from canary.api.fetching import Fetcher
 from canary.cell.trials import Trials
+from canary.github import actions
 from canary.model.subject import Subject
 from canary.project import git
 from canary.project.project import Project
@@ -18,14 +19,16 @@ from release.archives import Archive
 from release.build import Builder, Built
 from release.errors import Refused
 from release.interpreters import Interpreters
-from release.options import Options
-from release.tags import Scheme, pushed_tag
+from release.options import ReleaseSettings
+from release.tags import Scheme
 
 T = TypeVar("T")
 
 
 class Candidate:
-    def __init__(self, project: Project, trials: Trials, options: Options, tag: str | None) -> None:
+    def __init__(
+        self, project: Project, trials: Trials, options: ReleaseSettings, tag: str | None
+    ) -> None:
         self.project, self.trials, self.catalog = project, trials, trials.catalog
         self.fetcher = Fetcher(project, self.catalog)
         self.options = options
@@ -39,7 +42,7 @@ class Candidate:
         commit = self.source.commit
         self.tags_at_head = source.tags_at(project.folder, commit) if commit else []
         versions = self.scheme.versions(self.tags_at_head)
-        self.tag = tag or pushed_tag() or (versions[max(versions)] if versions else None)
+        self.tag = tag or actions.pushed_tag() or (versions[max(versions)] if versions else None)
         # The migration guide, which the api gate writes if there is an earlier release.
         self.guide: str | None = None
         self._shared: Once[Any] = Once()
