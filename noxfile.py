@@ -34,6 +34,20 @@ def tests(session: nox.Session) -> None:
 
 
 @nox.session(venv_backend="uv", default=False)
+def pure(session: nox.Session) -> None:
+    """Run the tests that start no process and no server, in seconds."""
+    install(session, "test")
+    session.run("pytest", "-m", "pure", *session.posargs, env=WITH_BYTECODE)
+
+
+@nox.session(venv_backend="uv", default=False)
+def floors(session: nox.Session) -> None:
+    """Test the tool at its own declared floors. `-- bounds` charts each range instead."""
+    session.install(".")
+    session.run("canary", *(session.posargs or ("run", "lowest")))
+
+
+@nox.session(venv_backend="uv", default=False)
 def real(session: nox.Session) -> None:
     """Run the tests that need the index, Python 3.8, Chromium or actionlint."""
     install(session, "test", "browser")
@@ -95,7 +109,7 @@ def write_workflows(session: nox.Session) -> None:
 def pins(session: nox.Session) -> None:
     """Pin by hash what the jobs that hold a token install."""
     session.run(
-        *("uv", "pip", "compile", "pyproject.toml", "--group", "sign", "--upgrade", "--quiet"),
+        *("uv", "pip", "compile", "--group", "token-jobs", "--upgrade", "--quiet"),
         *("--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_39"),
         *("--only-binary", ":all:", "--generate-hashes", "--no-annotate"),
         *("--custom-compile-command", "nox -s pins"),

@@ -6,14 +6,17 @@ import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from canary._util.errors import UsageError
 from canary._util.files import write_atomically
 from canary.model.report import as_json
 from release import archives, manifest
-from release.build import Built
 from release.errors import Refused
 from release.manifest import Manifest
+
+if TYPE_CHECKING:  # `publish` runs without uv.
+    from release.build import Built
 
 EARLIER = ".earlier"
 GUIDE = "migration-guide.md"
@@ -45,7 +48,7 @@ def withdraw(out: Path, before: Manifest) -> None:
     (out / manifest.FILENAME).unlink()
 
 
-def leave(out: Path, built: Built, report: Manifest, guide: str | None) -> None:
+def leave(out: Path, built: "Built", report: Manifest, guide: str | None) -> None:
     """Put the files in place, and then the manifest that vouches for them."""
     if (before := earlier(out)) and before.files != report.files:
         withdraw(out, before)

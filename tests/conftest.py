@@ -12,6 +12,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True)
+def _keep_pure(request, monkeypatch):
+    """A test that is marked pure fails if it starts a process or opens a port."""
+    if request.node.get_closest_marker("pure"):
+        for name in ("subprocess.Popen.__init__", "socket.socket.listen"):
+            monkeypatch.setattr(name, lambda *_, **__: pytest.fail("this test is not pure"))
+
+
 @pytest.fixture(scope="session")
 def bytecode(tmp_path_factory):
     return tmp_path_factory.mktemp("bytecode")

@@ -42,7 +42,6 @@ class File(msgspec.Struct, frozen=True, rename="kebab"):
     upload_time: dt.datetime | None = None
     url: str = ""
     hashes: dict[str, str] = {}
-    core_metadata: bool | dict[str, str] | None = False
 
     @property
     def is_yanked(self) -> bool:
@@ -137,7 +136,6 @@ def _from_html(html: bytes) -> Iterator[File]:
             "filename": link["text"].strip().rpartition("/")[2],
             "yanked": "data-yanked" in link,
             "requires-python": link.get("data-requires-python"),
-            "core-metadata": link.get("data-core-metadata", "false") != "false",
             "upload-time": link.get("data-upload-time"),
         }
         yield msgspec.convert(attributes, File)

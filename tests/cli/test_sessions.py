@@ -39,3 +39,10 @@ def test_only_green_is_a_success(nox, index):
     assert others.returncode == 1
     for ending in ("matrix aborted: red", "pinned aborted: inconclusive", "live aborted: incon"):
         assert ending in others.stderr
+
+
+def test_v_goes_through_nox(nox):
+    result = nox("-s", "matrix", "--", "-v", *QUICKLY)
+
+    assert result.returncode == 0
+    assert "GET http://" in result.stderr

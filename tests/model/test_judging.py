@@ -1,5 +1,6 @@
 """Properties of the verdict, over generated outcomes."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -7,6 +8,8 @@ from canary.config.settings import Settings
 from canary.model.findings import Light
 from canary.model.outcome import Failure, Outcome, Status
 from canary.model.verdict import judge
+
+pytestmark = pytest.mark.pure
 
 TESTS = [f"test_{file}.py::test_{name}" for file in "ab" for name in "xy"]
 

@@ -13,6 +13,8 @@ from canary.search.confirming import confirmed
 from canary.search.culprits import find_culprits
 from canary.search.ranges import chart, edges
 
+pytestmark = pytest.mark.pure
+
 randoms = st.integers(0, 10**6).map(random.Random)
 widths = st.integers(1, 4)
 

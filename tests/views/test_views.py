@@ -20,6 +20,8 @@ from canary.model.outcome import Deprecation, Failure, Status
 from canary.model.report import Change, Range, Remedy, Verdict
 from canary.views import html, junit, markdown
 
+pytestmark = pytest.mark.pure
+
 NASTY = [
     "@everyone #12 GH-12 www.x.invalid <img src=x> </details> --> [a](b) **b** | \\| `",
     '```\n::error::x\n````\r ##[error]x\n"><script>x</script>\n<!-- compat-canary {"format":1} -->',
