@@ -1,4 +1,4 @@
-"""Building the sdist, and wheels from that sdist, so that one commit gives the same bytes."""
+"""Build the sdist, and wheels from that sdist, so that one commit gives the same bytes."""
 
 import gzip
 import os
@@ -6,11 +6,12 @@ import shutil
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from canary._util.errors import Uninstallable
+from canary._util.errors import Trouble
+from canary.packages.builder import build
+from canary.packages.distribution import Archive, from_archive
 from canary.resolve.uv import Uv
-from release import archives
-from release.archives import Archive
 from release.errors import Refused
 from release.source import Source
 
@@ -45,6 +46,13 @@ def _without_accidents(sdist: Path, target: Path, timestamp: int) -> None:
             packed.addfile(member, content)
 
 
+def _read(path: Path) -> Archive:
+    try:
+        return from_archive(path)
+    except Trouble as error:
+        raise Refused(str(error)) from None
+
+
 class Builder:
     def __init__(self, uv: Uv, source: Source) -> None:
         self._uv = uv
@@ -56,30 +64,19 @@ class Builder:
         built = self._build("sdist", self._source.folder, python)
         target = self._uv.new_folder() / built.name
         _without_accidents(built, target, self._timestamp)
-        return archives.read(target)
+        return _read(target)
 
     def wheel(self, sdist: Archive, python: str) -> Archive:
-        return archives.read(self._build("wheel", sdist.path, python))
+        return _read(self._build("wheel", sdist.path, python))
 
     def brought(self, wheel: Path) -> Archive:
-        """A wheel from elsewhere, copied so that it cannot change while the gates run."""
-        return archives.read(Path(shutil.copy(wheel, self._uv.new_folder())))
+        """Copy a wheel from elsewhere, so that it cannot change while the gates run."""
+        return _read(Path(shutil.copy(wheel, self._uv.new_folder())))
 
-    def _build(self, kind: str, source: Path, python: str) -> Path:
-        out = self._uv.new_folder()
-        try:
-            self._uv(
-                *("build", f"--{kind}", "--no-sources", "--no-create-gitignore"),
-                # Users build with the build requirements of this minute.
-                *("--refresh", "--python", python, "--out-dir", out, source),
-                variables={"SOURCE_DATE_EPOCH": str(self._timestamp)},
-            )
-        except Uninstallable as error:
-            cause = str(error).partition(" does not build: ")[2] or str(error)
-            what = "the sdist" if kind == "sdist" else "a wheel from the sdist"
-            raise Uninstallable(f"{what} does not build: {cause}", error.details) from None
-        match list(out.glob("*.tar.gz" if kind == "sdist" else "*.whl")):
-            case [built]:
-                return built
-            case _:
-                raise Refused(f"the backend did not leave one {kind} of the standard form")
+    def _build(self, kind: Literal["wheel", "sdist"], source: Path, python: str) -> Path:
+        called = "the sdist" if kind == "sdist" else "a wheel from the sdist"
+        variables = {"SOURCE_DATE_EPOCH": str(self._timestamp)}
+        # Users build with the build requirements of this minute.
+        return build(
+            self._uv, kind, source, python, "--refresh", called=called, variables=variables
+        )

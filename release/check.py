@@ -62,7 +62,7 @@ def _report(candidate: Candidate, built: Built | None, gates: list[GateResult]) 
     return Manifest(
         status=worst(Light.GREEN if gate.waiver else gate.status for gate in gates),
         name=built.sdist.name if built else candidate.scheme.name,
-        version=str(built.sdist.version) if built else "",
+        version=str(built.sdist.parsed_version) if built else "",
         tag=candidate.tag,
         commit=candidate.source.commit,
         files=tuple(File(str(file), file.sha256, file.path.stat().st_size) for file in files),

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from canary._util.errors import UsageError
-from canary._util.files import write_atomically
+from canary._util.files import digest_of, write_atomically
 from canary.model.report import as_json
-from release import archives, manifest
+from release import manifest
 from release.errors import Refused
 from release.manifest import Manifest
 
@@ -54,7 +54,7 @@ def leave(out: Path, built: "Built", report: Manifest, guide: str | None) -> Non
         withdraw(out, before)
     for archive in built.files:
         target = out / archive.path.name
-        if target.exists() and (found := archives.sha256(target)) != archive.sha256:
+        if target.exists() and (found := digest_of(target)) != archive.sha256:
             outdated = attestations(target)
             if outdated or not before or before.hashes.get(target.name) != found:
                 _keep(out, [target, *outdated])

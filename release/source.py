@@ -38,14 +38,6 @@ def demand_package(project: Project) -> None:
         )
 
 
-def commit_of(folder: Path, revision: str) -> str | None:
-    return git.ask(folder, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
-
-
-def tags_at(folder: Path, commit: str) -> list[str]:
-    return git.demand(folder, "tag", "--points-at", commit).splitlines()
-
-
 def _check_out(top: Path, target: Path, commit: str) -> Iterator[Path]:
     """Put the files of `commit` into `target`, with those of its submodules, and list them."""
     git.clone(top, target, commit)
@@ -65,7 +57,7 @@ def export(folder: Path, target: Path, revision: str = "HEAD") -> Source:
     top = git.repository(folder)
     if top is None:
         return Source(target, snapshot.take(folder, target).files, None, _ZIP_EPOCH)
-    commit = commit_of(top, revision)
+    commit = git.commit_of(top, revision)
     if commit is None:
         raise UsageError(f"{top} has no commit yet. A release is built from committed files.")
     copy = target / folder.relative_to(top)

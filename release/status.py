@@ -4,22 +4,23 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from canary._util.errors import Trouble, UsageError
 from canary._util.words import counted
 from canary.model.findings import Light
 from canary.packages.catalog import open_catalog
+from canary.packages.distribution import Archive
+from canary.packages.position import Position, identity, position
 from canary.project import git
 from canary.project.project import Project
-from canary.project.text import read_pyproject, table_at
+from canary.project.tags import Scheme
+from canary.project.text import read_pyproject
 from release import source
 from release.build import Builder
 from release.index import Index
 from release.interpreters import Interpreters
 from release.options import ReleaseSettings
-from release.tags import Scheme, parse_version
 
 # Changes to these alone give users nothing new.
 _NOT_FOR_USERS = ("docs", "doc", "tests", "test", ".*", "*.md", "*.rst", "*.lock", "noxfile.py")
@@ -37,12 +38,12 @@ class Standing:
 
 
 def _branch(folder: Path, asked: str | None) -> tuple[str, str]:
-    """The main branch, and its commit here or on the remote, whichever is further."""
+    """Find the main branch, and its commit here or on the remote, whichever is further."""
     default = git.ask(folder, "symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
     usual = (default.removeprefix("origin/"), "main", "master")
     for name in [asked] if asked else filter(None, usual):
-        here = source.commit_of(folder, f"refs/heads/{name}")
-        there = source.commit_of(folder, f"refs/remotes/origin/{name}")
+        here = git.commit_of(folder, f"refs/heads/{name}")
+        there = git.commit_of(folder, f"refs/remotes/origin/{name}")
         is_behind = there and here and git.ask(folder, "merge-base", here, there) == here
         if commit := there if is_behind else here or there:
             return name, commit
@@ -50,18 +51,15 @@ def _branch(folder: Path, asked: str | None) -> tuple[str, str]:
 
 
 def _identity(project: Project, commit: str) -> tuple[str, Version]:
-    """The name and version at a commit. Unless pyproject.toml states them, the backend is asked."""
+    """Find the name and version at a commit."""
     with open_catalog(project) as catalog:
         copy = source.export(project.folder, catalog.uv.new_folder() / project.folder.name, commit)
-        pyproject = read_pyproject(copy.folder)
-        stated = table_at(pyproject, "project")
-        if "name" in stated and (version := parse_version(str(stated.get("version")))):
-            return canonicalize_name(stated["name"]), version
-        python = Interpreters(catalog).for_building(
-            source.declared(pyproject, "requires-python"), ()
-        )
-        sdist = Builder(catalog.uv, copy).sdist(python)
-        return sdist.name, sdist.version
+
+        def build() -> Archive:
+            requires = source.declared(read_pyproject(copy.folder), "requires-python")
+            return Builder(catalog.uv, copy).sdist(Interpreters(catalog).for_building(requires, ()))
+
+        return identity(copy.folder, build)
 
 
 def _pushed_tags(folder: Path) -> list[str]:
@@ -89,7 +87,7 @@ def _why_unpublished(folder: Path, scheme: Scheme, version: Version, local: str 
 
 
 def _unreleased(folder: Path, since: str, commit: str) -> int:
-    """How many commits changed what users get."""
+    """Count the commits that changed what users get."""
     ignored = (
         f":(exclude,glob){pattern}{end}" for pattern in _NOT_FOR_USERS for end in ("", "/**")
     )
@@ -107,9 +105,9 @@ def status(project: Project, options: ReleaseSettings) -> Standing:
     branch, commit = _branch(folder, options.branch)
     name, version = _identity(project, commit)
     scheme = Scheme(name, options.tag_prefix)
-    tags = scheme.versions(git.demand(folder, "tag", "--list").splitlines())
-    releases = {r.version: r for r in Index(project, options).releases(name)}
-    usable = [v for v, release in releases.items() if not release.yanked]
+    tags = scheme.local(folder)
+    yanked = {r.version: r.yanked for r in Index(project, options).releases(name)}
+    usable, place = [v for v in yanked if not yanked[v]], position(version, yanked)
     finals = [v for v in usable if not v.is_prerelease or v == version]
     served = max(finals or usable, default=None)
 
@@ -122,14 +120,13 @@ def status(project: Project, options: ReleaseSettings) -> Standing:
             return Light.RED, f"{branch} has {counted(commits, 'commit')} since {tags[released]}"
         return Light.GREEN, f"users have what {branch} has"
 
-    if served and version in usable and served > version:
+    if place is Position.SERVED and served and served > version:
         light, reason = Light.INCONCLUSIVE, f"which is newer than what {branch} has here"
-    elif version in usable:
+    elif place is Position.SERVED:
         light, reason = since(version)
-    elif version in releases:
+    elif place is Position.YANKED:
         light, reason = Light.RED, f"{version} was yanked"
-    elif served and version not in tags and (version.is_devrelease or version.local):
-        # Between releases, such a version is not meant to get a tag.
+    elif place is Position.BETWEEN and served and version not in tags:
         light, reason = since(served)
     else:
         light, reason = Light.RED, _why_unpublished(folder, scheme, version, tags.get(version))

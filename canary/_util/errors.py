@@ -2,7 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import NamedTuple, Self
 
 
 class UsageError(Exception):
@@ -13,44 +14,68 @@ class Interrupted(Exception):
     """The run is being stopped, so no more processes are started."""
 
 
+@dataclass(eq=False)
 class Obstacle(Exception):
     """Something kept a cell from running. `details` is the full output behind the message."""
 
-    def __init__(self, message: str, details: str = "") -> None:
-        super().__init__(message)
-        self.details = details or message
+    message: str
+    details: str = ""
+
+    def __post_init__(self) -> None:
+        self.args = (self.message,)
+        self.details = self.details or self.message
 
 
 class Trouble(Obstacle):
     """The index, the machine or an interpreter is at fault, and no package."""
 
 
+class Unrecognised(Trouble):
+    """uv failed in words that are new to this tool, so nobody knows whose fault it is."""
+
+
+@dataclass(eq=False)
 class Uninstallable(Obstacle):
     """The packages themselves cannot be installed."""
 
     phase = "install"
 
-    def __init__(
-        self, message: str, details: str = "", *, package: str = "", only_for_tests: bool = False
-    ) -> None:
-        super().__init__(message, details)
-        # The one at fault, where that is known.
-        self.package = package
-        # Whether only the tests' requirements are at fault, which users never install.
-        self.only_for_tests = only_for_tests
+    _: KW_ONLY
+    # The one at fault, where that is known.
+    package: str = ""
+    # Why a build failed, without the words that say which.
+    cause: str = ""
+    # Whether only the tests' requirements are at fault, which users never install.
+    only_for_tests: bool = False
+    # Whether a date ruled out releases that were needed.
+    is_dated: bool = False
+    # Whether a file did not unpack, or had another hash than was stated.
+    is_damaged: bool = False
+    in_build_requirements: bool = False
 
     def restated(self, message: str = "", *, only_for_tests: bool = False) -> Self:
         """Return a changed copy, as other threads may hold this one."""
         only = only_for_tests or self.only_for_tests
-        return type(self)(
-            message or str(self), self.details, package=self.package, only_for_tests=only
-        )
+        return replace(self, message=message or self.message, only_for_tests=only)
 
 
+class Cap(NamedTuple):
+    """The bound that one package, the holder, sets on another."""
+
+    holder: str
+    package: str
+    bound: str
+
+
+@dataclass(eq=False, kw_only=True)
 class Conflict(Uninstallable):
     """No set of releases meets the requirements."""
 
     phase = "resolve"
+
+    caps: tuple[Cap, ...] = ()
+    # The Python that a package asks for, where this one will not do.
+    requires_python: str = ""
 
 
 class BuildFailed(Uninstallable):
@@ -72,7 +97,7 @@ class NotApplicable(Obstacle):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """The fix for a mistyped word: the closest choice, or else all of them."""
+    """Give the fix for a mistyped word: the closest choice, or else all of them."""
     known = sorted(choices)
     if close := difflib.get_close_matches(word.lower().replace("_", "-"), known, n=1):
         return f"Did you mean {close[0]!r}?"

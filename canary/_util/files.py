@@ -1,6 +1,7 @@
 """Writing files so that no reader meets half of one, or a stale one."""
 
 import contextlib
+import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -46,3 +47,8 @@ def _withdraw(path: Path) -> None:
     deliver(path, b"")
     if path.is_file() and not path.is_symlink():
         path.unlink()
+
+
+def digest_of(path: Path, algorithm: str = "sha256") -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, algorithm).hexdigest()

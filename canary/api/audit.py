@@ -9,7 +9,6 @@ from importlib.util import decode_source
 from pathlib import PurePosixPath
 
 from canary.api import markdown, rules
-from canary.api.distribution import Distribution
 from canary.api.documents import Document, ships
 from canary.api.library import Api
 from canary.api.markdown import Block
@@ -17,6 +16,7 @@ from canary.api.options import ApiSettings, Fault
 from canary.api.syntax import compiled, parse
 from canary.api.uses import Examiner, Misuse
 from canary.model.findings import Light
+from canary.packages.distribution import Distribution
 
 FORMAT = 1
 _SILENCED = re.compile(r"#.*\bcanary:\s*ignore\b")

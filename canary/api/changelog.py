@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from canary._util.errors import Trouble
-from canary.api.distribution import LARGEST_FILE, LARGEST_SOURCE
+from canary.packages.distribution import LARGEST_FILE, LARGEST_SOURCE
 
 _NAME = re.compile(
     r"(docs?/(\w+/)?)?(change[-_]?log|changes|history|news|release[-_]?notes|releases)"

@@ -4,6 +4,7 @@ import datetime as dt
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -12,13 +13,11 @@ from canary._util import threads
 from canary._util.errors import Obstacle, UsageError
 from canary.api import documents, fetching, options
 from canary.api.audit import Audit, audit
-from canary.api.diff import requirements_of
-from canary.api.distribution import Distribution
 from canary.api.documents import Document
 from canary.api.fetching import Fetcher
 from canary.api.library import Api
 from canary.model.pins import name_of
-from canary.model.subject import Subject
+from canary.packages.distribution import Distribution
 from canary.project.project import is_buildable
 
 
@@ -26,10 +25,8 @@ def dependencies(
     fetcher: Fetcher, subject: Distribution, extras: Iterable[str] = ()
 ) -> list[Requirement]:
     settings = fetcher.project.configuration.settings("latest")
-    offered = tuple(map(name_of, subject.metadata.get("provides_extra", ())))
-    declared = tuple(map(str, requirements_of(subject)))
-    described = Subject(subject.name, subject.version, None, "", "", offered, declared=declared)
-    chosen = offered if settings.all_extras else (*settings.extras, *extras)
+    chosen = subject.extras if settings.all_extras else (*settings.extras, *extras)
+    described = replace(subject.as_subject(), declared=tuple(map(str, subject.requirements)))
     return list(described.dependencies(fetcher.catalog.python(sys.executable), chosen).values())
 
 

@@ -4,15 +4,14 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from canary._util.errors import Trouble
 from canary.api.changes import Change, compare
-from canary.api.distribution import Distribution
 from canary.api.library import Api
 from canary.api.surface import Surface
 from canary.model.subject import is_for_developers
+from canary.packages.distribution import Distribution
 
 FORMAT = 1
 
@@ -50,19 +49,11 @@ class Diff:
         return [change for change in self.changes if change.public and change.breaking]
 
 
-def requirements_of(distribution: Distribution) -> list[Requirement]:
-    try:
-        return list(map(Requirement, distribution.metadata.get("requires_dist", ())))
-    except InvalidRequirement as error:
-        raise Trouble(f"{distribution} declares a bad requirement: {error}") from None
-
-
 def _needs(distribution: Distribution) -> dict[str, str]:
-    metadata = distribution.metadata
-    found = defaultdict(set, {"Python": {metadata.get("requires_python", "any")}})
-    for extra in metadata.get("provides_extra", ()):
-        found[f"the extra {canonicalize_name(extra)}"].add("offered")
-    for requirement in requirements_of(distribution):
+    found = defaultdict(set, {"Python": {distribution.metadata.get("requires_python", "any")}})
+    for extra in distribution.extras:
+        found[f"the extra {extra}"].add("offered")
+    for requirement in distribution.requirements:
         if any(map(is_for_developers, re.findall(r'extra == "(.+?)"', str(requirement.marker)))):
             continue
         extras = f"[{','.join(sorted(requirement.extras))}] " if requirement.extras else ""

@@ -9,7 +9,7 @@ from pathlib import Path
 import pathspec
 
 from canary._util.errors import UsageError
-from canary.api.distribution import Distribution
+from canary.packages.distribution import Distribution
 from canary.project import snapshot
 
 PAGES = (".md", ".markdown", ".mdx")

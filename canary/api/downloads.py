@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from canary._util.errors import Trouble
-from canary.api.distribution import MB
+from canary.packages.distribution import MB
 from canary.resolve.releases import File, Releases
 
 LARGEST_DOWNLOAD = 2048 * MB

@@ -3,9 +3,9 @@
 import re
 
 from canary.api.changes import Change, How, compare
-from canary.api.distribution import Distribution
 from canary.api.library import Api
 from canary.api.surface import Surface
+from canary.packages.distribution import Distribution
 
 _MOST_MODULES = 80
 _MOST_CHANGES = 3

@@ -14,14 +14,14 @@ from canary._util import cache
 from canary._util.errors import Trouble, UsageError
 from canary._util.words import listed
 from canary.api import changelog
-from canary.api.distribution import Distribution, from_folder, from_wheel
 from canary.api.downloads import download
 from canary.config.settings import Settings
 from canary.model.subject import Subject
 from canary.packages.catalog import Catalog
+from canary.packages.distribution import Distribution, from_folder, from_wheel
 from canary.project import git, snapshot
 from canary.project.project import Project, is_buildable
-from canary.project.requirements import local_folder, path_of
+from canary.project.requirements import exact_version, local_folder, path_of
 from canary.project.text import read_pyproject, table_at
 from canary.resolve.releases import Release, Releases
 
@@ -29,7 +29,7 @@ from canary.resolve.releases import Release, Releases
 def choose(releases: Releases, wanted: Requirement, as_of: dt.datetime | None) -> Release:
     """The newest that fits. An exact version is taken even if it is yanked, or of a later date."""
     name = canonicalize_name(wanted.name)
-    is_exact = any(s.operator in ("==", "===") and "*" not in s.version for s in wanted.specifier)
+    is_exact = exact_version(wanted)
     known = releases.of(name, None if is_exact else as_of)
     offered = {release.version: release for release in known if is_exact or not release.yanked}
     if not (fitting := list(wanted.specifier.filter(offered))):
@@ -138,7 +138,7 @@ def of_operand(fetcher: Fetcher, text: str) -> Distribution:
     """A path that exists, else a ref of the project's repository, else a requirement."""
     path, folder = Path(os.path.expanduser(text)), fetcher.project.folder
     top = git.repository(folder)
-    commit = top and git.ask(top, "rev-parse", "--verify", "--quiet", f"{text}^{{commit}}")
+    commit = top and git.commit_of(top, text)
     if path.is_dir() and not commit:
         return of_folder(fetcher, path.resolve())
     if path.is_file() and path.suffix == ".whl":

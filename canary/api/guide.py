@@ -11,7 +11,7 @@ from canary._util.words import counted, inert
 from canary.api import changelog
 from canary.api.changes import Change, How, is_worth_listing
 from canary.api.diff import Diff
-from canary.api.distribution import Distribution
+from canary.packages.distribution import Distribution
 
 
 def _code(text: str) -> str:

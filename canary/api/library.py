@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import decode_source
 
-from canary.api.distribution import Distribution
 from canary.api.model import Kind, Reference, Symbol
 from canary.api.reading import read_module
+from canary.packages.distribution import Distribution
 
 _MODULE_FILE = re.compile(r"((?:\w+/)*\w+)(?:(\.pyi?)|(?:\.[\w-]+)?\.(?:so|pyd|pyx|pyc))")
 _SOURCE, _STUB, _COMPILED = ".py", ".pyi", ""

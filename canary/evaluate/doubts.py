@@ -6,7 +6,7 @@ from dataclasses import replace
 from canary.evaluate.result import CellResult
 from canary.lanes.lane import Choice
 from canary.model.findings import Code, Finding
-from canary.model.outcome import INSTALL, Failure, Outcome
+from canary.model.outcome import Failure, Outcome
 from canary.model.report import Verdict
 from canary.model.verdict import Judgement
 
@@ -17,7 +17,7 @@ def about_install(outcome: Outcome, choice: Choice | None) -> Finding:
     if outcome.only_for_tests:
         message = f"the test requirements cannot be installed: {error}"
         return Finding(Code.TESTS_UNINSTALLABLE, message)
-    if "`exclude-newer`" in outcome.messages[INSTALL]:
+    if outcome.is_dated:
         return Finding(Code.VERSION_NOT_TESTED, f"nothing fits as of that date: {error}")
     # No user is given a release of the matrix that cannot be installed.
     is_ours = choice and choice.varied and not choice.as_users

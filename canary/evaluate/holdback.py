@@ -1,7 +1,6 @@
-"""Noticing that a cell did not get the versions it stands for, and saying what is in the way."""
+"""Notice that a cell did not get the versions it stands for, and say what is in the way."""
 
 import contextlib
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,14 +15,12 @@ from canary.model.pins import name_of
 from canary.packages.catalog import Catalog
 
 
-def _holders(refusal: str, name: str, version: str, installed: dict[str, str]) -> Iterator[str]:
-    """The packages whose bound on `name` excludes `version`, according to uv's explanation."""
-    premises = re.sub(r"we can conclude that .*?(\.( |$))", "", refusal)
-    pattern = rf"([\w.-]+)\S* depends? on {re.escape(name)}(?:\[\S+\])?([<>=!~]\S+?),?(?= |$)"
-    for holder, bound in dict(re.findall(pattern, premises)).items():
+def _holders(refusal: Conflict, name: str, version: str, got: dict[str, str]) -> Iterator[str]:
+    """Name the installed packages whose bound on `name` excludes `version`."""
+    for holder, bound in {c.holder: c.bound for c in refusal.caps if c.package == name}.items():
         with contextlib.suppress(InvalidSpecifier):
-            if holder in installed and not SpecifierSet(bound).contains(version, prereleases=True):
-                yield f"{holder} {installed[holder]} requires {name}{bound}"
+            if holder in got and not SpecifierSet(bound).contains(version, prereleases=True):
+                yield f"{holder} {got[holder]} requires {name}{bound}"
 
 
 def _reason(catalog: Catalog, choice: Choice, trial: Trial, name: str, version: str) -> str:
@@ -39,14 +36,14 @@ def _reason(catalog: Catalog, choice: Choice, trial: Trial, name: str, version: 
     try:
         catalog.resolve(setup, request)
     except Conflict as refusal:
-        return " and ".join(_holders(str(refusal), name, version, got.versions)) or str(refusal)
+        return " and ".join(_holders(refusal, name, version, got.versions)) or str(refusal)
     except Obstacle as error:
         return str(error)
     return "the other packages would have to be older"
 
 
 def shortfalls(catalog: Catalog, choice: Choice, trial: Trial) -> Iterator[Finding]:
-    """Each version that the cell did not get. That leaves a question open if the user asked it."""
+    """Report each version that the cell did not get, as an open question if the user asked it."""
     got, wanted = trial.cell.resolution, dict(choice.wanted)
     asked = wanted.keys() & set(map(name_of, choice.setup.settings.upstream))
 

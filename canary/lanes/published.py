@@ -4,7 +4,6 @@ import contextlib
 import datetime as dt
 from dataclasses import replace
 
-from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from canary._util.errors import NotApplicable, Obstacle, UsageError
@@ -13,25 +12,24 @@ from canary.lanes.lane import Lane, Plan
 from canary.model.cell import Setup
 from canary.model.findings import Code, Finding
 from canary.packages.catalog import Catalog
+from canary.packages.distribution import from_wheel
+from canary.packages.position import Position, identity, position
 from canary.packages.setups import prepare
 from canary.project import git
 from canary.project.project import Project
+from canary.project.tags import Scheme
+from canary.project.text import table_at
 
 # How long a version may wait on the branch before it counts as forgotten.
 _PATIENCE = dt.timedelta(days=7)
 
 
-def _is_unpublished(version: Version, released: list[Version]) -> bool:
-    # Between releases, a development version is not meant for the index.
-    return not (version.is_devrelease or version.local) and version > max(released)
-
-
 def _overdue(project: Project, catalog: Catalog, setup: Setup) -> list[Finding]:
-    """Says so if the branch is ahead of the index, and already was a week ago."""
+    """Say so if the branch is ahead of the index, and already was a week ago."""
     subject, version = setup.subject, Version(setup.subject.version)
     top = git.repository(project.folder)
-    released = [release.version for release in catalog.releases.of(subject.name)]
-    if not _is_unpublished(version, released):
+    released = {release.version: release.yanked for release in catalog.releases.of(subject.name)}
+    if position(version, released) is not Position.AHEAD:
         return []
     then = f"--before={dt.datetime.now(dt.UTC) - _PATIENCE:%Y-%m-%dT%H:%M:%SZ}"
     commit = top and git.ask(top, "rev-list", "-1", "--first-parent", then, "HEAD")
@@ -39,10 +37,11 @@ def _overdue(project: Project, catalog: Catalog, setup: Setup) -> list[Finding]:
         return []
     earlier = catalog.uv.new_folder() / "earlier"
     git.clone(top, earlier, commit)
-    with contextlib.suppress(Obstacle):
-        wheel = catalog.folders.wheel(earlier / subject.folder.relative_to(top), setup.python)
+    copy = earlier / subject.folder.relative_to(top)
+    with contextlib.suppress(Obstacle, UsageError):
+        _, waiting = identity(copy, lambda: from_wheel(catalog.folders.wheel(copy, setup.python)))
         # Raising the version once more does not start the week again.
-        if _is_unpublished(waiting := parse_wheel_filename(wheel.name)[1], released):
+        if position(waiting, released) is Position.AHEAD:
             message = (
                 f"{subject.name} {waiting} was on this branch a week ago, and the index still "
                 f"serves {max(released)}. `canary-release status` says why."
@@ -63,7 +62,10 @@ def _plan(project: Project, catalog: Catalog, setup: Setup) -> Plan:
 
     tests, top = project.folder, git.repository(project.folder)
     is_checkout = setup.subject.folder == project.folder
-    tag = git.release_tag(project.folder, name, Version(subject.version)) if is_checkout else None
+    prefix = table_at(project.pyproject, "tool", "canary", "release").get("tag-prefix")
+    if not isinstance(prefix, str | None):
+        raise UsageError("pyproject.toml: tag-prefix in [tool.canary.release]: expected text")
+    tag = is_checkout and Scheme(name, prefix).local(project.folder).get(Version(subject.version))
     if tag and top:
         checkout = catalog.uv.new_folder() / "tagged"
         git.clone(top, checkout, f"refs/tags/{tag}")

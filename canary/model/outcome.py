@@ -101,6 +101,8 @@ class Outcome:
     unsupported: tuple[str, ...] = ()
     # Whether only the tests' requirements kept it from being installed.
     only_for_tests: bool = False
+    # Whether a date ruled out releases that the install needed.
+    is_dated: bool = False
     seconds: float = 0.0
     # Holds log.txt and pins.txt.
     folder: str = ""
@@ -114,6 +116,7 @@ class Outcome:
             failures=(Failure(INSTALL, str(error), packages=tuple(filter(None, [error.package]))),),
             messages={INSTALL: error.details},
             only_for_tests=error.only_for_tests,
+            is_dated=error.is_dated,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""Wheels for the packages that have none, built with build requirements that are pinned too.
+"""Build wheels for the packages that have none, with build requirements that are pinned too.
 
 uv keeps a wheel that it has built for as long as the source stays the same, although users build
 it with whatever its build requirements have released since. So uv installs only wheels here. The
@@ -14,8 +14,8 @@ import shutil
 import time
 import tomllib
 import zipfile
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,26 +28,19 @@ from canary._util import cache, scratch
 from canary._util.errors import BuildFailed, Trouble, Uninstallable
 from canary._util.files import write_atomically
 from canary._util.threads import Once
-from canary.model.pins import Package, Pins, Request, Resolution
+from canary.model.pins import Package, Request, Resolution
 from canary.model.python import Python
 from canary.packages.folders import Folders
 from canary.packages.sources import Source, Sources
 from canary.project.requirements import path_of
-from canary.resolve.resolver import Resolver
-from canary.resolve.uv import Uv, last_line, network_failure
+from canary.resolve.resolver import Resolver, url_of
+from canary.resolve.uv import Uv
+from canary.resolve.uv_output import last_line, network_failure
 
 # Compilers, and whatever a build downloads, change under the same key.
 _SHELF_LIFE = dt.timedelta(days=7)
 _HOOK = Path(__file__).with_name("hook.py")
 _ORIGINS = ("sdist", "archive", "vcs", "directory")
-
-
-@dataclass(frozen=True)
-class Built(Resolution):
-    """A resolution whose file names only wheels."""
-
-    # For each package that had to be built, the pins of its build requirements.
-    built_with: Mapping[str, Pins] = field(default_factory=dict, compare=False)
 
 
 class _BuildSystem(msgspec.Struct, frozen=True, rename="kebab"):
@@ -78,11 +71,11 @@ def _key(*ingredients: object) -> str:
 
 
 def _source(entry: dict[str, Any], base: Path) -> Source | None:
-    """What has to be built. uv lists only the wheels that suit the interpreter."""
+    """Find what has to be built. uv lists only the wheels that suit the interpreter."""
     source = next((entry[kind] for kind in _ORIGINS if kind in entry), None)
     if source is None or entry.get("wheels"):
         return None
-    url: str = source.get("url") or (base / source["path"]).resolve().as_uri()
+    url = url_of(source, base)
     is_wheel = "archive" in entry and urlsplit(url).path.endswith(".whl")
     return None if is_wheel else {**source, "url": url, "package": entry["name"]}
 
@@ -102,11 +95,14 @@ class Builds:
         self._folders = folders
         self._files: Once[Path] = Once()
 
-    def complete(self, resolution: Resolution, terms: Terms, subject: str = "") -> Built:
-        """Build what has no wheel. The `subject` gets today's build requirements."""
+    def complete(self, resolution: Resolution, terms: Terms, subject: str = "") -> Resolution:
+        """Build what has no wheel, so that the result names only wheels.
+
+        The `subject` gets today's build requirements.
+        """
         lock = tomllib.loads(resolution.file.read_text(encoding="utf-8"))
         packages = {package.name: package for package in resolution.packages}
-        built_with: dict[str, Pins] = {}
+        is_changed = False
         # If several fail, the news is the one that users meet.
         entries = sorted(
             lock.get("packages", ()), key=lambda e: e["name"] not in resolution.for_users
@@ -118,38 +114,38 @@ class Builds:
             if "directory" in entry:
                 folder = path_of(self._folders.origin(source["url"]))
                 wheel = self._folders.wheel(folder, terms.python)
-                key, built_with[package.name] = _key(wheel), ()
+                key = _key(wheel)
             else:
                 own = replace(terms, request=Request()) if package.name == subject else terms
-                wheel, key, built_with[package.name] = self._build(package, source, own)
+                wheel, key = self._build(package, source, own)
             # Stored passes and parked environments compare this. A commit stays at its start.
             packages[package.name] = replace(package, content=source.get("commit-id", "") + key)
             for kind in (*_ORIGINS, "index"):
                 entry.pop(kind, None)
             entry["archive"] = {"path": str(wheel), "hashes": {}}
-        kept = {f.name: getattr(resolution, f.name) for f in fields(Resolution)}
-        if not built_with:
-            return Built(**kept)
+            is_changed = True
+        if not is_changed:
+            return resolution
         # Its paths may be relative.
         file = resolution.file.with_name(f"pylock.{os.urandom(4).hex()}.toml")
         file.write_text(tomli_w.dumps(lock), encoding="utf-8")
-        done = Built(**kept, built_with=built_with)
-        return replace(done, packages=tuple(packages.values()), file=file)
+        return replace(resolution, packages=tuple(packages.values()), file=file)
 
-    def _build(self, package: Package, source: Source, terms: Terms) -> tuple[Path, str, Pins]:
+    def _build(self, package: Package, source: Source, terms: Terms) -> tuple[Path, str]:
         try:
             if package.name in terms.waiting:
                 raise Uninstallable("its build requires itself")
             return self._wheel(source, replace(terms, waiting=(*terms.waiting, package.name)))
         except Uninstallable as error:
             message = f"{package.pin.partition(' @')[0]} does not build: {error}"
-            raise BuildFailed(message, error.details, package=package.name) from None
+            name, is_dated = package.name, error.is_dated
+            raise BuildFailed(message, error.details, package=name, is_dated=is_dated) from None
         except Trouble as error:
             raise Trouble(f"cannot build {package.name}: {error}", error.details) from None
         except OSError as error:
             raise Trouble(f"this machine could not build {package.name}: {error}") from None
 
-    def _wheel(self, source: Source, terms: Terms) -> tuple[Path, str, Pins]:
+    def _wheel(self, source: Source, terms: Terms) -> tuple[Path, str]:
         identity = self._sources.identity(source)
         system = self._system(_key(identity), terms, lambda: self._declared(source))
 
@@ -174,7 +170,7 @@ class Builds:
         static = self._tools(system, terms)
         tools = self._tools(self._system(key("requires", static), terms, with_dynamic), terms)
         name = key("wheel", tools)
-        return self._kept(name, terms, build), name, tools.pins if tools else ()
+        return self._kept(name, terms, build), name
 
     def _declared(self, source: Source) -> _BuildSystem:
         path = self._sources.unpacked(source) / "pyproject.toml"
@@ -236,7 +232,7 @@ class Builds:
         return msgspec.json.decode(content, type=_PyProject).build_system
 
     def _kept(self, key: str, terms: Terms, make: Callable[[], Path]) -> Path:
-        """The file that `make` gives, or gave in an earlier run."""
+        """Return the file that `make` gives, or gave in an earlier run."""
         folder = cache.location() / "builds" / key
 
         def find() -> Path:

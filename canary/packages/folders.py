@@ -1,6 +1,7 @@
-"""Packages in local folders. uv would build in the folder itself, and miss later edits there.
+"""Build packages in local folders.
 
-So a folder is built from a copy, uv meets only that wheel, and results name the folder again.
+uv would build in the folder itself, and miss later edits there. So a folder is built from a copy,
+uv meets only that wheel, and results name the folder again.
 """
 
 import contextlib
@@ -19,19 +20,20 @@ from canary._util.threads import Once
 from canary.model.cell import Snapshot
 from canary.model.pins import Request, Resolution
 from canary.model.python import Python
+from canary.packages import builder
+from canary.packages.distribution import METADATA
 from canary.project import git, snapshot, workspace
 from canary.project.requirements import local_folder, path_of
 from canary.resolve.resolver import Resolver
 from canary.resolve.uv import Uv
 
 _LOCAL_REQUIREMENT = re.compile(rb"(?im)^(Requires-Dist: *)([^\r\n]*@ *file:[^\r\n]*)")
-_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
 
 
 def _metadata(wheel: Path) -> bytes:
-    """Empty for a damaged wheel, which is for uv to report."""
+    """Read a wheel's metadata as it is written. A damaged wheel is for uv to report."""
     with contextlib.suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(wheel) as archive:
-        return b"".join(map(archive.read, filter(_METADATA.fullmatch, archive.namelist())))
+        return b"".join(map(archive.read, filter(METADATA.fullmatch, archive.namelist())))
     return b""
 
 
@@ -51,13 +53,13 @@ class Folders:
         return self._snapshots.get((folder, include), lambda: take(self._uv.new_folder()))
 
     def origin(self, url: str) -> str:
-        """The user's own folder or file, for the address of a stand-in."""
+        """Return the user's own folder or file, for the address of a stand-in."""
         while url in self._origins:
             url = self._origins[url]
         return url
 
     def standing_in(self, line: str, python: Python) -> str:
-        """A requirement that leads uv to no folder of the user's, directly or further on."""
+        """Rewrite a requirement to lead uv to no folder of the user's, directly or further on."""
         if "file:" not in line:
             return line
         requirement = Requirement(line)
@@ -83,7 +85,7 @@ class Folders:
         return str(requirement)
 
     def _with_stand_ins(self, wheel: Path, python: Python) -> Path:
-        """A copy that requires stand-ins. An override would also silence others' requirements."""
+        """Make a copy that requires stand-ins. An override would silence others' requirements."""
 
         def relink(found: re.Match[bytes]) -> bytes:
             with contextlib.suppress(InvalidRequirement, UnicodeError):
@@ -102,7 +104,7 @@ class Folders:
                 with zipfile.ZipFile(wheel) as original, zipfile.ZipFile(copy, "w") as archive:
                     for member in original.infolist():
                         content = original.read(member)
-                        if _METADATA.fullmatch(member.filename):
+                        if METADATA.fullmatch(member.filename):
                             content = _LOCAL_REQUIREMENT.sub(relink, content)
                         archive.writestr(member, content)
             except BaseException:
@@ -111,7 +113,7 @@ class Folders:
             return copy
 
     def wheel(self, folder: Path, python: Python, include: tuple[str, ...] = ()) -> Path:
-        """A wheel of `folder`. A pure one is built once for all interpreters."""
+        """Build a wheel of `folder`. A pure one is built once for all interpreters."""
 
         def build() -> Path:
             key = (folder, include, python)
@@ -137,27 +139,17 @@ class Folders:
         return work / "source" / inner
 
     def _build(self, folder: Path, python: Python, include: tuple[str, ...]) -> Path:
-        out = self._uv.new_folder()
-        build = partial(
-            self._uv,
-            *("build", "--wheel", "--no-sources", "--python", python.path),
-            *("--out-dir", out, self._copy(folder, include)),
-        )
+        copy = self._copy(folder, include)
+        build = partial(builder.build, self._uv, "wheel", copy, python.path, called=str(folder))
         try:
-            try:
-                build()
-            except Uninstallable:
-                if git.repository(folder) or git.refusal(folder):
-                    raise
-                build(variables=git.stand_in_version())
+            wheel = build()
         except Uninstallable as error:
             if refusal := git.refusal(folder):
-                raise Trouble(
-                    f"{folder} does not build, perhaps as {refusal}", error.details
-                ) from None
-            cause = str(error).partition(" does not build: ")[2] or str(error)
-            raise Uninstallable(f"{folder} does not build: {cause}", error.details) from None
-        wheel = next(out.glob("*.whl"))
+                message = f"{folder} does not build, perhaps as {refusal}"
+                raise Trouble(message, error.details) from None
+            if git.repository(folder):
+                raise
+            wheel = build(variables=git.stand_in_version())
         self._origins[wheel.as_uri()] = folder.as_uri()
         return wheel
 

@@ -1,7 +1,6 @@
-"""Fetching the source that a pylock.toml names: an sdist, an archive or a commit."""
+"""Fetch the source that a pylock.toml names: an sdist, an archive or a commit."""
 
 import contextlib
-import hashlib
 import json
 import shutil
 import sys
@@ -13,11 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote, urlsplit
 
-import tomli_w
-
 from canary._util.errors import Trouble, Uninstallable
+from canary._util.files import digest_of
 from canary._util.threads import Once
 from canary._util.words import without_credentials
+from canary.resolve.resolver import pylock
 from canary.resolve.uv import Uv
 
 if TYPE_CHECKING:
@@ -29,12 +28,7 @@ Source = dict[str, Any]
 
 def _tree_digest(path: Path) -> str:
     files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
-    return repr([(file.relative_to(path).as_posix(), _digest(file)) for file in files])
-
-
-def _digest(path: Path, algorithm: str = "sha256") -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest()
+    return repr([(file.relative_to(path).as_posix(), digest_of(file)) for file in files])
 
 
 class Sources:
@@ -44,13 +38,13 @@ class Sources:
         self._fetched: Once[Path] = Once()
 
     def identity(self, source: Source) -> str:
-        """Equal only for equal content. Nothing is fetched where a hash or a commit is known."""
+        """Identify the content. Nothing is fetched where a hash or a commit is known."""
         stated = source.get("commit-id") or source.get("hashes")
         content = stated or _tree_digest(self._fetch(source))
         return json.dumps([content, source.get("subdirectory")])
 
     def unpacked(self, source: Source) -> Path:
-        """The folder to build, in a copy that no other build has touched."""
+        """Return the folder to build, in a copy that no other build has touched."""
         fetched, top = self._fetch(source), self._uv.new_folder() / "source"
         inner: str = source.get("subdirectory", "")
         if fetched.is_dir():
@@ -83,20 +77,19 @@ class Sources:
         for algorithm, stated in source.get("hashes", {}).items():
             # blake2b stands for digests of several sizes.
             is_checkable = algorithm in ("md5", "sha256", "sha384", "sha512")
-            if is_checkable and _digest(target, algorithm) != stated.lower():
+            if is_checkable and digest_of(target, algorithm) != stated.lower():
                 raise Trouble(f"{name} does not have the hash that is stated for it")
         return target
 
     def _through_uv(self, source: Source) -> Path | None:
-        """For the logins, proxies and certificates that only uv knows.
+        """Fetch with the logins, proxies and certificates that only uv knows.
 
         It has no command to download. It unpacks into its cache, and then is kept from building.
         """
         folder, name = self._uv.new_folder(), source["package"]
         archive = {"url": source["url"], "hashes": source.get("hashes", {})}
-        packages = [{"name": name, "archive": archive}]
-        lock = {"lock-version": "1.0", "created-by": "canary", "packages": packages}
-        (folder / "pylock.toml").write_text(tomli_w.dumps(lock), encoding="utf-8")
+        lock = pylock([{"name": name, "archive": archive}])
+        (folder / "pylock.toml").write_text(lock, encoding="utf-8")
         with contextlib.suppress(Uninstallable):
             self._uv(
                 *("pip", "sync", "--cache-dir", folder / "cache", "--target", folder / "unused"),

@@ -1,9 +1,8 @@
-"""The library under test, as its wheel describes it."""
+"""Build or fetch the library under test, and describe it from its wheel."""
 
 import hashlib
-import re
 from dataclasses import replace
-from importlib.metadata import Distribution
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -17,8 +16,9 @@ from canary.model.pins import Request
 from canary.model.python import Python
 from canary.model.subject import Subject
 from canary.packages.builds import Builds, Terms
+from canary.packages.distribution import from_folder
 from canary.packages.folders import Folders
-from canary.project.requirements import UNNAMED, local_folder
+from canary.project.requirements import UNNAMED, exact_version, local_folder
 from canary.resolve.resolver import Resolver
 from canary.resolve.uv import Uv
 
@@ -45,7 +45,7 @@ class Subjects:
         return replace(subject, extras=tuple(sorted(chosen)))
 
     def built(self, requirement: Requirement, python: Python, subject: Subject) -> Requirement:
-        """A requirement on a folder as one on its wheel. uv would build in the folder itself."""
+        """Turn a requirement on a folder into one on its wheel, as uv would build in the folder."""
         folder = local_folder(requirement.url)
         if folder is None and requirement.name != UNNAMED:
             return requirement
@@ -72,47 +72,32 @@ class Subjects:
                 "pip", "install", "--no-deps", "--python", python.path, "--target", target, *what
             )
         except Conflict as error:
-            if needs := re.search(r"does not satisfy Python(\S+)", str(error)):
-                raise WrongPython(needs[1]) from None
+            if error.requires_python:
+                raise WrongPython(error.requires_python) from None
             raise
-        metadata = next(Distribution.at(path) for path in target.glob("*.dist-info"))
-        # uv disregards an upper bound on Python, which pip obeys.
-        for requires_python in metadata.metadata.get_all("Requires-Python") or ():
-            if not python.meets(requires_python):
-                raise WrongPython(requires_python)
+        record = PathDistribution(next(target.glob("*.dist-info"))).files or ()
         # What the installer added differs from run to run: scripts, and notes on the origin.
         files = {
             file.as_posix(): file.hash.value
-            for file in metadata.files or ()
+            for file in record
             if file.hash
             and file.parts[0] != "bin"
             and (file.name in ("METADATA", "entry_points.txt") or ".dist-info" not in file.parts[0])
         }
-        labelled = (line.partition(",") for line in metadata.metadata.get_all("Project-URL") or ())
-        return Subject(
-            name=canonicalize_name(metadata.name),
-            version=metadata.version,
-            folder=source if isinstance(source, Path) else None,
-            locator=locator,
-            digest=hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest(),
-            offered_extras=tuple(
-                map(canonicalize_name, metadata.metadata.get_all("Provides-Extra") or ())
-            ),
-            unpacked=target,
-            files=tuple(files),
-            declared=tuple(metadata.requires or ()),
-            urls=(
-                *((label, url.strip()) for label, _, url in labelled),
-                *(("Home", url) for url in metadata.metadata.get_all("Home-page") or ()),
-            ),
+        found = from_folder(target, files, "")
+        # uv disregards an upper bound on Python, which pip obeys.
+        if not python.meets(requires := found.metadata.get("requires_python", "")):
+            raise WrongPython(requires)
+        digest = hashlib.sha256(repr(sorted(files.items())).encode()).hexdigest()
+        return found.as_subject(
+            target, source if isinstance(source, Path) else None, locator, digest
         )
 
     def _choose(
         self, wanted: Requirement, python: Python, settings: Settings
     ) -> tuple[str, list[str]]:
         # An exact version is tested against the dependencies of any date, even an earlier one.
-        is_exact = any(s.operator == "==" and "*" not in s.version for s in wanted.specifier)
-        request = Request(as_of=None if is_exact else settings.as_of)
+        request = Request(as_of=None if exact_version(wanted) else settings.as_of)
         found = self._resolver.solve(python, (str(wanted),), request, deps=False)
         if not found.packages:
             raise UsageError(f"subject: the marker of {str(wanted)!r} leaves nothing to test")

@@ -1,13 +1,10 @@
-"""Questions to git. None of them writes to the repository."""
+"""Ask git about a repository, without writing to it."""
 
 import datetime as dt
 import hashlib
 import os
 import shutil
 from pathlib import Path
-
-from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from canary._util import processes
 from canary._util.errors import Trouble
@@ -27,7 +24,7 @@ def _git(folder: Path, *arguments: str, timeout: float = _TIMEOUT) -> processes.
 
 
 def ask(folder: Path, *arguments: str) -> str | None:
-    """Git's answer, or None if it has none: no git, no repository, no such commit."""
+    """Return git's answer, or None if it has none: no git, no repository, no such commit."""
     if not shutil.which("git"):
         return None
     result = _git(folder, *arguments)
@@ -42,7 +39,7 @@ def demand(folder: Path, *arguments: str, timeout: float = _TIMEOUT) -> str:
 
 
 def repository(folder: Path) -> Path | None:
-    """The top of the work tree that `folder` belongs to. Lying inside one is not enough."""
+    """Find the top of the work tree that `folder` belongs to. Lying inside one is not enough."""
     top = ask(folder, "rev-parse", "--show-toplevel")
     if top is None or (Path(top) != folder and not ask(folder, "ls-files", "--directory")):
         return None
@@ -50,7 +47,7 @@ def repository(folder: Path) -> Path | None:
 
 
 def refusal(folder: Path) -> str | None:
-    """Why git will not read the repository that is there, as when another user owns it."""
+    """Say why git will not read the repository that is there, as when another user owns it."""
     if not shutil.which("git"):
         return None
     said = os.fsdecode(_git(folder, "rev-parse", "--git-dir").errors).partition("\n")[0]
@@ -58,7 +55,7 @@ def refusal(folder: Path) -> str | None:
 
 
 def stand_in_version() -> dict[str, str]:
-    """Variables with which a build that asks git for its version does without a repository."""
+    """Give the variables with which a build that asks git for its version does without it."""
     names = (
         *("SETUPTOOLS_SCM_PRETEND_VERSION", "PDM_BUILD_SCM_VERSION", "PBR_VERSION"),
         *("POETRY_DYNAMIC_VERSIONING_BYPASS", "UV_DYNAMIC_VERSIONING_BYPASS"),
@@ -67,32 +64,22 @@ def stand_in_version() -> dict[str, str]:
     return {name: os.environ.get(name, "9999+no.git") for name in names}
 
 
+def commit_of(folder: Path, revision: str) -> str | None:
+    return ask(folder, "rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
+
+
 def commit_time(folder: Path) -> dt.datetime | None:
     stamp = repository(folder) and ask(folder, "show", "-s", "--format=%ct", "HEAD")
     return dt.datetime.fromtimestamp(int(stamp.split()[-1]), dt.UTC) if stamp else None
 
 
 def state(folder: Path) -> str | None:
-    """Names the commit and the changes to its files."""
-    head = repository(folder) and ask(folder, "rev-parse", "--verify", "--quiet", "HEAD")
+    """Name the commit and the changes to its files."""
+    head = repository(folder) and commit_of(folder, "HEAD")
     if not head:
         return None
     changes = _git(folder, "diff", "--no-ext-diff", "--no-color", "--full-index", "HEAD").output
     return head + (f"+{hashlib.sha256(changes).hexdigest()[:8]}" if changes else "")
-
-
-def release_tag(folder: Path, name: str, version: Version) -> str | None:
-    """The tag of a release: 1.2, v1.2, release-1.2 or, in a monorepo, NAME-v1.2 or NAME/v1.2."""
-    tags = (repository(folder) and ask(folder, "tag", "--list")) or ""
-    matches = {}
-    for tag in tags.splitlines():
-        for start in (i for i in range(len(tag)) if i == 0 or tag[i - 1] in "-_/@"):
-            try:
-                if Version(tag[start:]) == version:
-                    matches[canonicalize_name(tag[:start].rstrip("-_/@")).split("/")[-1]] = tag
-            except InvalidVersion:
-                continue
-    return next((matches[p] for p in (name, "", "release", "rel") if p in matches), None)
 
 
 def clone(top: Path, target: Path, revision: str | None = None) -> None:
@@ -100,5 +87,5 @@ def clone(top: Path, target: Path, revision: str | None = None) -> None:
     demand(top, "clone", "--quiet", "--shared", "--no-checkout", ".", str(target))
     if revision:
         demand(target, "checkout", "--quiet", "--detach", revision)
-    elif head := ask(top, "rev-parse", "--verify", "--quiet", "HEAD"):
+    elif head := commit_of(top, "HEAD"):
         demand(target, "reset", "--quiet", head)

@@ -1,4 +1,4 @@
-"""Asking the index about each package once in a run.
+"""Ask the index about each package once in a run.
 
 uv's own cache errs both ways. It trusts a page for as long as the index says, which can hide a
 new release for ten minutes; and from a mirror that says nothing, it fetches every page again for
@@ -7,27 +7,16 @@ it lacked nothing and read only pages that this run has fetched. Otherwise it is
 """
 
 import contextlib
-import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from canary._util.errors import Conflict, Obstacle, Uninstallable
-
-LOGGED = "uv_client::registry_client=trace,uv_client::cached_client=debug"
-_PAGE = re.compile(r"TRACE Fetching metadata for `?([\w.-]+)")
+from canary.resolve.uv_output import needed_network, pages
 
 # Calls uv with further options, and appends the lines of its log. The result is the versions, or
 # None if one is from a branch or a file elsewhere, which may have changed unseen.
 Call = Callable[[Sequence[str], list[str]], Mapping[str, str] | None]
-
-
-def _pages(log: list[str]) -> set[str]:
-    return {found[1] for line in log if (found := _PAGE.match(line))}
-
-
-def _needed_network(log: list[str]) -> bool:
-    return any(line.startswith("DEBUG Sending ") for line in log)
 
 
 @dataclass(frozen=True)
@@ -71,15 +60,15 @@ class Freshness:
         if fetched:
             with contextlib.suppress(Conflict):
                 solve([], log)
-                if _pages(log) <= fetched:
+                if pages(log) <= fetched:
                     return
-        stale, log = _pages(log) - fetched, []
+        stale, log = pages(log) - fetched, []
         solve([f"--refresh-package={name}" for name in stale] if fetched else ["--refresh"], log)
         with self._changed:
-            self._fetched |= stale if fetched else _pages(log)
+            self._fetched |= stale if fetched else pages(log)
 
     def _wait_or_claim(self, stale: frozenset[str]) -> bool:
-        """Whether another resolution has asked for some of these pages meanwhile."""
+        """Wait if another resolution has asked for some of these pages, and say whether it has."""
         with self._changed:
             if stale & (self._fetched | self._under_way):
                 return self._changed.wait_for(lambda: not stale & self._under_way)
@@ -92,8 +81,8 @@ class Freshness:
             versions = solve(["--offline"], log)
         except Obstacle as error:
             refusal = error
-        read = _pages(log)
-        is_sound = bool(read) and read <= fetched and not _needed_network(log)
+        read = pages(log)
+        is_sound = bool(read) and read <= fetched and not needed_network(log)
         if is_sound and isinstance(refusal, Conflict):
             raise refusal
         return _Draft(is_sound and versions is not None, frozenset(read - fetched), versions or {})
@@ -104,7 +93,7 @@ class Freshness:
         try:
             call([f"--refresh-package={name}" for name in sorted(stale)], log)
             # If uv came to log its requests in other words, no offline result would stand.
-            fetched = _pages(log) if _needed_network(log) else set()
+            fetched = pages(log) if needed_network(log) else set()
         finally:
             with self._changed:
                 self._fetched |= fetched

@@ -1,4 +1,4 @@
-"""Finding interpreters."""
+"""Find interpreters."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from canary._util import processes
 from canary._util.errors import Obstacle, Trouble, UsageError
 from canary.config.values import OLDEST_PYTHON
 from canary.model.python import Python
+from canary.resolve import uv_output
 from canary.resolve.uv import Uv
 
 _DESCRIBE = """
@@ -41,18 +42,17 @@ def _search_path() -> dict[str, str]:
 
 
 def installed(uv: Uv) -> dict[Version, str]:
-    """The path of each final, ordinary CPython on this machine that can run a cell."""
+    """List the path of each final, ordinary CPython on this machine that can run a cell."""
     listing = uv(
         *("python", "list", "--only-installed", "--output-format", "json", "cpython"),
         variables=_search_path(),
     )
-    entries = json.loads(next(line for line in listing.splitlines() if line.startswith("[")))
-    paths = {Version(e["version"]): e["path"] for e in entries[::-1] if e["variant"] == "default"}
+    paths = uv_output.interpreters(listing)
     return {v: path for v, path in paths.items() if v.release >= OLDEST_PYTHON and not v.pre}
 
 
 def find(request: str, uv: Uv) -> Python:
-    """The interpreter for a version, a specifier or a path."""
+    """Find the interpreter for a version, a specifier or a path."""
     if "/" in request or os.sep in request:
         return describe(request)
     # The lanes that name no version use this one, and so share their cells with the others.
@@ -69,4 +69,4 @@ def find(request: str, uv: Uv) -> Python:
             "or give its path with --python.",
             error.details,
         ) from None
-    return describe(found.strip().splitlines()[-1])
+    return describe(uv_output.last_line(found))

@@ -1,4 +1,4 @@
-"""Turning a request for versions into exact pins."""
+"""Turn a request for versions into exact pins."""
 
 import json
 import threading
@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import tomli_w
 
-from canary._util.errors import Uninstallable
+from canary._util.errors import Trouble, Uninstallable
 from canary._util.threads import Once
 from canary._util.words import without_credentials
 from canary.model.pins import Package, Request, Resolution, exactly, name_of
 from canary.model.python import Python
-from canary.resolve import skipping
-from canary.resolve.freshness import LOGGED, Freshness
+from canary.resolve import uv_output
+from canary.resolve.freshness import Freshness
 from canary.resolve.uv import Uv
 from canary.resolve.vetting import files_of, narrow
 
@@ -25,13 +25,18 @@ if TYPE_CHECKING:
     from canary.resolve.releases import Releases
 
 
+def url_of(source: dict[str, Any], base: Path) -> str:
+    """Return the address of a file or folder in a pylock.toml that lies in `base`."""
+    return str(source.get("url") or (base / source["path"]).resolve().as_uri())
+
+
 def direct_url(entry: dict[str, Any], base: Path) -> str | None:
-    """Where a pylock.toml entry comes from, unless that is an index."""
+    """Say where a pylock.toml entry comes from, unless that is an index."""
     kind = next((kind for kind in ("vcs", "archive", "directory") if kind in entry), None)
     if kind is None:
         return None
     source = entry[kind]
-    url: str = source.get("url") or (base / source["path"]).resolve().as_uri()
+    url = url_of(source, base)
     if kind == "vcs":
         url = f"{source['type']}+{url}@{source['commit-id']}"
     return url + (f"#subdirectory={source['subdirectory']}" if "subdirectory" in source else "")
@@ -51,7 +56,7 @@ def _package(entry: dict[str, Any], base: Path) -> Package:
     )
 
 
-def _pylock(packages: list[dict[str, Any]]) -> str:
+def pylock(packages: list[dict[str, Any]]) -> str:
     return tomli_w.dumps({"lock-version": "1.0", "created-by": "canary", "packages": packages})
 
 
@@ -72,7 +77,7 @@ class Resolver:
     def solve(
         self, python: Python, requirements: tuple[str, ...], request: Request, *, deps: bool = True
     ) -> Resolution:
-        """One call of the resolver. `request.lifted` applies to the first requirement."""
+        """Resolve once. `request.lifted` applies to the first requirement."""
         key = (python, requirements, request, deps)
         return self._solved.get(key, lambda: self._compile(python, requirements, request, deps))
 
@@ -84,7 +89,7 @@ class Resolver:
         source.write_text("\n".join((*requirements, *request.direct)), encoding="utf-8")
         # uv prefers the versions that its output file already holds.
         preferred = [{"name": n, "version": v} for n, v in dict(request.prefer).items()]
-        previous = _pylock(preferred)
+        previous = pylock(preferred)
 
         scoped: defaultdict[str, dict[str, str]] = defaultdict(dict)
         lifted = ((name_of(requirements[0]), line) for line in request.lifted)
@@ -118,7 +123,6 @@ class Resolver:
                             "override-dependencies": overrides,
                             "constraint-dependencies": request.constraints,
                         },
-                        variables={"RUST_LOG": f"{LOGGED},{skipping.LOGGED}"},
                         log=log,
                     )
             finally:
@@ -132,19 +136,28 @@ class Resolver:
         try:
             self._freshness.resolve(attempt, lambda pins: partial(self._look_up, python, pins))
         except Uninstallable as error:
-            skipping.check_failure(error, last_log, lambda name: self.releases.of(name))
+            if error.is_damaged:
+                raise Trouble(f"the index serves a damaged file: {error}", error.details) from None
+            self._check_pages(last_log)
             raise
-        skipping.check(last_log, lambda name: self.releases.of(name), lowest=request.lowest)
+        for fault in uv_output.unreadable(last_log, lowest=request.lowest):
+            raise Trouble(f"the index serves {fault}", "".join(last_log[-50:]))
+        self._check_pages(last_log)
         if request.trust:
             for entry in entries:
                 narrow(request.trust, entry, partial(self._content, folder))
-            lock.write_text(_pylock(entries), encoding="utf-8")
+            lock.write_text(pylock(entries), encoding="utf-8")
         return Resolution(tuple(_package(entry, folder) for entry in entries), lock)
+
+    def _check_pages(self, log: list[str]) -> None:
+        """Raise Trouble if what uv took for a package without releases is a faulty page."""
+        for name in sorted(uv_output.wanting(log)):
+            self.releases.of(name)
 
     def _content(self, base: Path, file: dict[str, Any]) -> Iterable[bytes]:
         from canary.resolve.releases import File
 
-        url = file.get("url") or (base / file["path"]).resolve().as_uri()
+        url = url_of(file, base)
         return self.releases.download(File(without_credentials(url), url=url))
 
     def _look_up(
@@ -152,9 +165,4 @@ class Resolver:
     ) -> None:
         source = self._uv.new_folder() / "requirements.in"
         source.write_text("\n".join(exactly(pins.items())), encoding="utf-8")
-        self._uv(
-            *("pip", "compile", source, "--no-deps", "--python", python.path),
-            *more,
-            variables={"RUST_LOG": LOGGED},
-            log=log,
-        )
+        self._uv("pip", "compile", source, "--no-deps", "--python", python.path, *more, log=log)

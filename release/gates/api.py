@@ -7,7 +7,6 @@ from packaging.version import Version
 from canary._util.words import counted
 from canary.api import changelog, fetching, guide, options
 from canary.api.diff import compare_releases
-from canary.api.distribution import from_wheel
 from canary.resolve.releases import Release
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary, advisory
@@ -32,20 +31,24 @@ def next_breaking(version: Version) -> Version:
 def _compared(candidate: Candidate) -> Findings:
     wheel = candidate.built.wheels[0]
     releases = Index(candidate.project, candidate.options).reader()
-    if not (earlier := predecessor(releases.of(wheel.name), wheel.version)):
+    if not (earlier := predecessor(releases.of(wheel.name), wheel.parsed_version)):
         yield Summary("the index has no earlier release to compare with")
         return
     folder = candidate.source.folder
     old = fetching.of_release(candidate.fetcher, releases, wheel.name, earlier)
-    new = replace(from_wheel(wheel.path), changelog=lambda: changelog.in_folder(folder))
+    new = replace(wheel, changelog=lambda: changelog.in_folder(folder))
     diff = compare_releases(old, new, options.load(candidate.project).private)
     candidate.guide = guide.render(diff, new)
     needed = next_breaking(earlier.version)
-    is_promised = not earlier.version.is_prerelease and Version(wheel.version.base_version) < needed
+    is_promised = (
+        not earlier.version.is_prerelease and Version(wheel.parsed_version.base_version) < needed
+    )
     if is_promised and diff.breaks:
         fix = f"Restore that, release as {needed}, or list it under private in [tool.canary.api]."
         for change in diff.breaks[:_MOST_LISTED]:
-            yield Problem(f"{wheel.version} promises not to break {old.version}, but {change}", fix)
+            yield Problem(
+                f"{wheel.parsed_version} promises not to break {old.version}, but {change}", fix
+            )
         if rest := diff.breaks[_MOST_LISTED:]:
             yield Problem(f"and {counted(len(rest), 'more break')}", "`canary api diff` lists all.")
     if diff.unread:

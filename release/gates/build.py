@@ -12,7 +12,7 @@ def examine(candidate: Candidate) -> Findings:
         built = candidate.build()
     except Uninstallable as error:
         fix = "Every file that the build reads must be committed, and included in the sdist."
-        if "build-system.requires" in str(error):
+        if error.in_build_requirements:
             fix = "Correct `requires` in [build-system]."
         yield Problem(str(error), f"{fix} Log: {candidate.log(error.details)}")
     except Refused as error:

@@ -5,12 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from canary._util.words import counted, listed
-from canary.api.distribution import installed_path
 from canary.model.subject import module_name
 from canary.packages import imports
+from canary.packages.distribution import LARGEST_SOURCE, Archive
 from canary.project import git
-from release import archives
-from release.archives import Archive
 from release.gates.support import homes
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary
@@ -33,14 +31,14 @@ _BUILT_FROM = {
 
 
 def _importable(path: str) -> str:
-    """The same for a module's source and for its compiled form."""
+    """Give one name to a module's source and its compiled form."""
     folder, _, name = path.rpartition("/")
     return f"{folder}/{module}.py" if (module := module_name(name)) else path
 
 
 def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
     found = homes.of(candidate, wheel)
-    shipped = set(map(_importable, wheel.installed))
+    shipped = set(map(_importable, wheel.files))
     every_file = [file for built in candidate.built.wheels for file in built.files]
     consumed = [
         sources
@@ -67,10 +65,13 @@ def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
 
 
 def _code(wheel: Archive) -> dict[str, bytes]:
-    """Without the files that the repair of a wheel for Windows patches."""
-    files = archives.members(wheel.path)
-    code = ((n, c) for n, c in files if n.endswith(".py") and b"delvewheel" not in c)
-    return {installed_path(name): content.replace(b"\r\n", b"\n") for name, content in code}
+    """Read the modules, but not those that the repair of a wheel for Windows patches."""
+    code = {
+        file: wheel.read(file, LARGEST_SOURCE) or b""
+        for file in wheel.files
+        if file.endswith(".py")
+    }
+    return {n: c.replace(b"\r\n", b"\n") for n, c in code.items() if b"delvewheel" not in c}
 
 
 def _foreign(candidate: Candidate) -> Findings:
@@ -91,7 +92,7 @@ def _ignored(candidate: Candidate, wheel: Archive) -> Iterator[str]:
         ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
         for file in git.demand(candidate.folder, *ignored, *found.sources.values()).split("\0"):
             place = found.place(file)
-            if place and place not in wheel.installed and not _FOR_DEVELOPERS.search(place):
+            if place and place not in wheel.files and not _FOR_DEVELOPERS.search(place):
                 yield file
 
 
@@ -105,7 +106,7 @@ def examine(candidate: Candidate) -> Findings:
         for entry in homes.of(candidate, wheel).untraced:
             yield Note(f"{entry} is not compared: the build makes it from no folder of the project")
     for files, wheels in lacking.items():
-        too = "" if set(files) <= set(built.sdist.files) else "the sdist and "
+        too = "" if set(files) <= set(built.sdist.members) else "the sdist and "
         yield Problem(
             f"{counted(len(files), 'file')} of the package did not reach {listed(wheels, 2)}: "
             f"{listed(list(files), 20)}",

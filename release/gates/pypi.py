@@ -15,7 +15,7 @@ from packaging.metadata import RawMetadata
 from packaging.utils import parse_wheel_filename
 
 from canary._util.words import listed
-from release.archives import Archive
+from canary.packages.distribution import Archive
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary
 
@@ -101,18 +101,18 @@ def _layout(archive: Archive, size_limit: int) -> Problems:
     name = archive.name.replace("-", "_")
     if archive.tags:
         is_named = str(archive).startswith(f"{name}-")
-        is_named &= parse_wheel_filename(str(archive))[1] == archive.version
+        is_named &= parse_wheel_filename(str(archive))[1] == archive.parsed_version
     else:
-        is_named = str(archive) == f"{name}-{archive.version}.tar.gz"
+        is_named = str(archive) == f"{name}-{archive.parsed_version}.tar.gz"
     if not is_named:
-        yield Problem(f"{archive} is not named {name}-{archive.version}", _NEWER_BACKEND)
+        yield Problem(f"{archive} is not named {name}-{archive.parsed_version}", _NEWER_BACKEND)
     if archive.path.stat().st_size > size_limit * _MIB:
         fix = "Ship less, or ask PyPI for a higher limit and set size-limit."
         yield Problem(f"{archive} is larger than {size_limit} MiB", fix)
     if archive.metadata.get("metadata_version", "") >= "2.4":
         folder = f"{_dist_info(archive)}/licenses/" if archive.tags else ""
         for file in archive.metadata.get("license_files", ()):
-            if folder + file not in archive.files:
+            if folder + file not in archive.members:
                 fix = "Ship it there, or take it out of `license-files`."
                 yield Problem(f"{archive} lacks its License-File {folder}{file}", fix)
 
@@ -140,20 +140,20 @@ def _wheel(wheel: Archive) -> Problems:
         )
     info = _dist_info(wheel)
     for name in ("WHEEL", "METADATA", "RECORD"):
-        if f"{info}/{name}" not in wheel.files:
+        if f"{info}/{name}" not in wheel.members:
             yield Problem(f"{wheel} lacks {info}/{name}", _NEWER_BACKEND)
     with zipfile.ZipFile(wheel.path) as zipped:
         entries, has_comment = zipped.infolist(), bool(zipped.comment)
-        if f"{info}/entry_points.txt" in wheel.files:
+        if f"{info}/entry_points.txt" in wheel.members:
             yield from _scripts(zipped.read(f"{info}/entry_points.txt"))
-    twice = [name for name, count in Counter(wheel.files).items() if count > 1]
+    twice = [name for name, count in Counter(wheel.members).items() if count > 1]
     if twice:
         yield Problem(f"{wheel} holds {listed(twice)} twice", "Include each file by one rule.")
     unpacked = sum(entry.file_size for entry in entries)
     faults = {
         "a comment": has_comment or any(entry.comment for entry in entries),
         "stray data": min(entry.header_offset for entry in entries) > 0,
-        "a control character in a name": re.search(r"[\x00-\x1f\x7f]", "".join(wheel.files)),
+        "a control character in a name": re.search(r"[\x00-\x1f\x7f]", "".join(wheel.members)),
         "a compression other than deflate": any(
             entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
             for entry in entries
@@ -174,8 +174,8 @@ def examine(candidate: Candidate) -> Findings:
     if not candidate.options.pypi_rules:
         yield Summary("not applied: pypi-rules is false")
         return
-    if local := built.sdist.version.local:
-        cause = f"PyPI refuses the local version {built.sdist.version}"
+    if local := built.sdist.parsed_version.local:
+        cause = f"PyPI refuses the local version {built.sdist.parsed_version}"
         if not candidate.tag and _is_from_git(local, candidate.source.commit):
             yield Note(f"{cause}, but it comes from git, and a tag will replace it")
         else:

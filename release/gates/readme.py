@@ -5,7 +5,6 @@ import re
 from canary._util.words import counted
 from canary.api import check, documents, options
 from canary.api.audit import audit
-from canary.api.distribution import from_wheel
 from canary.api.options import Fault
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown, advisory
@@ -15,7 +14,7 @@ _STILL_WORKING = (Fault.DEPRECATED, Fault.PRIVATE)
 
 def _audited(candidate: Candidate) -> Findings:
     source = candidate.source
-    wheel = from_wheel(candidate.built.wheels[0].path)
+    wheel = candidate.built.wheels[0]
     names = [name for name in source.files if re.fullmatch(r"(?i)readme\.(md|markdown)", name)]
     pages = [documents.read(source.folder / name, source.folder, wheel) for name in names]
     if not (pages := pages or documents.readme(wheel)):

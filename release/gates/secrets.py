@@ -3,7 +3,7 @@
 import re
 
 from canary._util.words import listed
-from release import archives
+from canary.packages.distribution import contents
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary
 from release.options import matches
@@ -42,7 +42,7 @@ def _secret(name: str, content: bytes) -> tuple[str, bool] | None:
 def examine(candidate: Candidate) -> Findings:
     fixtures = set()
     for archive in candidate.built.files:
-        for name, content in archives.members(archive.path):
+        for name, content in contents(archive.path):
             # A wheel's paths lack the src/ of the project's.
             if any(matches(path, candidate.options.not_secret) for path in (name, f"src/{name}")):
                 continue

@@ -2,17 +2,15 @@
 
 import contextlib
 import re
-import zipfile
 
 from canary._util.errors import Obstacle, Trouble
 from canary._util.words import listed
 from canary.project import git
-from release import source
+from canary.project.tags import parse_version
 from release.gates.support import homes, installing, modules
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown
 from release.index import Index
-from release.tags import parse_version
 
 _LITERAL = re.compile(rb"""(?m)^__version__\s*(?::\s*\w+\s*)?=\s*["']([^"'\n]+)["']\s*(?:#.*)?$""")
 
@@ -28,7 +26,7 @@ def _tag(candidate: Candidate) -> Findings:
             f"the tag {tag} names no version of this project",
             f"Write it as {candidate.scheme.prefix or 'v'}1.2.3, or set tag-prefix.",
         )
-    tagged = commit and source.commit_of(candidate.folder, f"refs/tags/{tag}")
+    tagged = commit and git.commit_of(candidate.folder, f"refs/tags/{tag}")
     if not commit or not tagged:
         yield Problem(f"git has no tag {tag} here", "Create it, or run `git fetch --tags`.")
     elif tagged != commit:
@@ -62,24 +60,30 @@ def _files(candidate: Candidate) -> Findings:
     sdist = candidate.built.sdist
     for wheel in candidate.built.wheels:
         stated = parse_version(str(wheel).split("-")[1])
-        if (wheel.name, wheel.version, stated) != (sdist.name, sdist.version, sdist.version):
+        if (wheel.name, wheel.parsed_version, stated) != (
+            sdist.name,
+            sdist.parsed_version,
+            sdist.parsed_version,
+        ):
             yield Problem(
-                f"{wheel} holds {wheel.name} {wheel.version}, "
-                f"but the sdist holds {sdist.name} {sdist.version}",
+                f"{wheel} holds {wheel.name} {wheel.parsed_version}, "
+                f"but the sdist holds {sdist.name} {sdist.parsed_version}",
                 "Build every file from this commit, with the version that the sdist records.",
             )
     tagged = candidate.tag and candidate.scheme.version(candidate.tag)
-    if tagged and tagged != sdist.version:
+    if tagged and tagged != sdist.parsed_version:
         fix = f"Set the version to {tagged} and tag that commit, or tag this one as what it is."
         if git.ask(candidate.folder, "rev-parse", "--is-shallow-repository") == "true":
             fix += " If the version comes from git: this clone is shallow, so use fetch-depth: 0."
         if others := [tag for tag in candidate.tags_at_head if tag != candidate.tag]:
             fix += f" The commit is also tagged {listed(others)}."
-        yield Problem(f"the tag {candidate.tag} says {tagged}, but the build {sdist.version}", fix)
+        yield Problem(
+            f"the tag {candidate.tag} says {tagged}, but the build {sdist.parsed_version}", fix
+        )
 
 
 def _index(candidate: Candidate) -> Findings:
-    files, version = candidate.built.files, candidate.built.sdist.version
+    files, version = candidate.built.files, candidate.built.sdist.parsed_version
     hashes = {str(file): file.sha256 for file in files}
     index = Index(candidate.project, candidate.options)
     try:
@@ -108,13 +112,10 @@ def _attribute(candidate: Candidate) -> Findings:
     # A wheel that cannot be imported here may still spell its version out.
     imported = {name for name, _ in stated}
     for wheel in candidate.built.wheels:
-        with zipfile.ZipFile(wheel.path) as zipped:
-            for name in modules.main_packages(wheel) - imported:
-                stem = name.replace(".", "/")
-                for file in {f"{stem}.py", f"{stem}/__init__.py"}.intersection(wheel.files):
-                    literals = _LITERAL.findall(zipped.read(file))
-                    stated |= {(name, text.decode(errors="replace")) for text in literals[-1:]}
-    version = candidate.built.sdist.version
+        for name in modules.main_packages(wheel) - imported:
+            literals = _LITERAL.findall(wheel.source(name))
+            stated |= {(name, text.decode(errors="replace")) for text in literals[-1:]}
+    version = candidate.built.sdist.parsed_version
     for name, text in sorted(stated):
         if parse_version(text) != version:
             yield Problem(
@@ -130,4 +131,4 @@ def examine(candidate: Candidate) -> Findings:
     yield from _index(candidate)
     yield from _attribute(candidate)
     tag = f"tag {candidate.tag}" if candidate.tag else "no tag, so this is a rehearsal"
-    yield Summary(f"{candidate.built.sdist.version}; {tag}")
+    yield Summary(f"{candidate.built.sdist.parsed_version}; {tag}")

@@ -10,12 +10,15 @@ from pathlib import Path
 from packaging.version import Version
 
 from canary._util.errors import Trouble, UsageError
+from canary._util.files import digest_of
 from canary._util.masking import Mask
 from canary._util.words import listed, without_credentials
 from canary.github import actions
 from canary.model.findings import Light
+from canary.project import git
 from canary.project.project import Project
-from release import archives, manifest, output, source
+from canary.project.tags import parse_version
+from release import manifest, output
 from release.errors import Refused
 from release.gates import GATES, NEVER_WAIVED
 from release.index import Holdings, Index
@@ -23,7 +26,6 @@ from release.manifest import Manifest
 from release.options import ReleaseSettings
 from release.publish import repository, trusted
 from release.publish.upload import AlreadyExists, Uploader
-from release.tags import parse_version
 
 _FILENAME = re.compile(r"\w[\w.+!-]*\.(whl|tar\.gz)")
 _NO_LOGIN = (
@@ -57,13 +59,13 @@ def _objections(release: Manifest, out: Path, folder: Path) -> Iterator[str]:
             yield f"{file.name!r} is not the name of a wheel or an sdist"
         elif not (out / file.name).is_file():
             yield f"{file.name} is missing from {out}"
-        elif archives.sha256(out / file.name) != file.sha256:
+        elif digest_of(out / file.name) != file.sha256:
             yield f"{file.name} has changed since it was checked"
     # Left over from the last release, the files would be found on the index, and all look well.
     if (pushed := actions.pushed_tag()) and pushed != release.tag:
         yield f"this run is for the tag {pushed}, but the files are for {release.tag or 'no tag'}"
-    checked = release.commit and source.commit_of(folder, release.commit)
-    if checked and checked != source.commit_of(folder, "HEAD"):
+    checked = release.commit and git.commit_of(folder, release.commit)
+    if checked and checked != git.commit_of(folder, "HEAD"):
         yield f"the files are of commit {checked[:10]}, not HEAD; to publish them, check that out"
 
 

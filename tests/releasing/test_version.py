@@ -8,7 +8,7 @@ from packaging.version import Version
 from support import packages
 from support.library import Library
 
-from release.tags import Scheme
+from canary.project.tags import Scheme
 from releasing.project import DESCRIBED, MANIFEST, SDIST, WHEEL, Project
 
 

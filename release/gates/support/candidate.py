@@ -1,26 +1,24 @@
 """A release under examination. Gates run side by side, and share its work through this."""
 
-import zipfile
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from canary._util.errors import Obstacle, Trouble
 from canary._util.threads import Once
-from canary.api.distribution import installed_path
 from canary.api.fetching import Fetcher
 from canary.cell.trials import Trials
 from canary.github import actions
 from canary.model.subject import Subject
+from canary.packages.distribution import Archive
 from canary.project import git
 from canary.project.project import Project
+from canary.project.tags import Scheme
 from release import source
-from release.archives import Archive
 from release.build import Builder, Built
 from release.errors import Refused
 from release.interpreters import Interpreters
 from release.options import ReleaseSettings
-from release.tags import Scheme
 
 T = TypeVar("T")
 
@@ -40,7 +38,8 @@ class Candidate:
         self.builder = Builder(self.catalog.uv, self.source)
         self.scheme = Scheme(source.declared(project.pyproject, "name"), options.tag_prefix)
         commit = self.source.commit
-        self.tags_at_head = source.tags_at(project.folder, commit) if commit else []
+        listing = git.demand(project.folder, "tag", "--points-at", commit) if commit else ""
+        self.tags_at_head = listing.splitlines()
         versions = self.scheme.versions(self.tags_at_head)
         self.tag = tag or actions.pushed_tag() or (versions[max(versions)] if versions else None)
         # The migration guide, which the api gate writes if there is an earlier release.
@@ -62,25 +61,12 @@ class Candidate:
             raise Trouble("not run, because nothing was built") from None
 
     def subject(self, wheel: Archive) -> Subject:
-        """A wheel as cells take it."""
+        """Describe a wheel as cells take it."""
 
         def unpack() -> Subject:
-            folder = self.catalog.uv.new_folder()
-            with zipfile.ZipFile(wheel.path) as zipped:
-                for entry in zipped.infolist():
-                    entry.filename = installed_path(entry.filename)
-                    if entry.filename.endswith(".py"):
-                        zipped.extract(entry, folder)
-            return Subject(
-                name=wheel.name,
-                version=str(wheel.version),
-                folder=self.folder,
-                locator=f" @ {wheel.path.as_uri()}",
-                digest=wheel.sha256,
-                offered_extras=wheel.extras,
-                unpacked=folder,
-                files=wheel.installed,
-                declared=tuple(wheel.metadata.get("requires_dist", ())),
+            unpacked = wheel.unpack_modules(self.catalog.uv.new_folder())
+            return wheel.as_subject(
+                unpacked, self.folder, f" @ {wheel.path.as_uri()}", wheel.sha256
             )
 
         return self.once(("subject", wheel), unpack)

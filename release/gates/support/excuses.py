@@ -3,15 +3,12 @@
 import ast
 import re
 import sys
-import zipfile
 from collections.abc import Iterator
-
-from packaging.requirements import Requirement
 
 from canary._util.parsing import parse
 from canary.model.subject import Subject, is_for_developers
 from canary.packages import imports
-from release.archives import Archive, members
+from canary.packages.distribution import Archive
 from release.gates.support.installing import Result, Target
 from release.gates.support.modules import Task
 
@@ -40,11 +37,8 @@ def _resembles(package: str, module: str | None) -> bool:
 
 def _is_guarded(wheel: Archive, module: str, line: int) -> bool:
     """Whether the module itself refuses this system or Python, by an assert or a raise."""
-    stem = module.replace(".", "/")
-    files = {f"{stem}.py", f"{stem}/__init__.py"}.intersection(wheel.files)
     try:
-        with zipfile.ZipFile(wheel.path) as zipped:
-            statements = [s for file in files for s in parse(zipped.read(file)).body]
+        statements = parse(wheel.source(module)).body
     except SyntaxError:
         return False
     return any(
@@ -57,10 +51,6 @@ def _is_guarded(wheel: Archive, module: str, line: int) -> bool:
     )
 
 
-def _requirements(wheel: Archive) -> list[Requirement]:
-    return list(map(Requirement, wheel.metadata.get("requires_dist", ())))
-
-
 def _is_for_elsewhere(task: Task, result: Result, target: Target) -> bool:
     places = [(module, line) for module, line in result.frames if "importlib" not in module]
     module, line = places[-1] if places else (task.module, None)
@@ -69,7 +59,7 @@ def _is_for_elsewhere(task: Task, result: Result, target: Target) -> bool:
     if not is_its_own and not _NAMED_FOR_A_SYSTEM.search(task.module):
         return False
     extras = ("", *target.wheel.extras)
-    declared = [r for r in _requirements(target.wheel) if _resembles(r.name, result.missing)]
+    declared = [r for r in target.wheel.requirements if _resembles(r.name, result.missing)]
     # Declared for other systems alone. A marker on Python's version is no such sign.
     is_left_out = bool(declared) and all(
         re.search("platform|os_name", str(r.marker))
@@ -86,7 +76,7 @@ def _is_for_elsewhere(task: Task, result: Result, target: Target) -> bool:
 
 def _offered(target: Target) -> dict[str, list[str]]:
     """The extras that are meant for users, with the packages that each adds here."""
-    requirements, selects = _requirements(target.wheel), target.python.selects
+    requirements, selects = target.wheel.requirements, target.python.selects
     added = {
         extra: [r.name for r in requirements if selects(r.marker, extra) and not selects(r.marker)]
         for extra in target.wheel.extras
@@ -99,7 +89,7 @@ def _offered(target: Target) -> dict[str, list[str]]:
 def _is_probed(wheel: Archive, module: str) -> bool:
     """Whether the package tries to import a module somewhere, and so knows it to be optional."""
     probe = re.compile(rb"\btry:.*\s+import %b\b" % module.encode())
-    code = (content for name, content in members(wheel.path) if name.endswith(".py"))
+    code = (wheel.read(file) or b"" for file in wheel.files if file.endswith(".py"))
     return any(map(probe.search, code))
 
 
@@ -130,9 +120,9 @@ def excuse(
     if (
         not host.isidentifier()
         or any(file.partition("/")[0] in (host, f"{host}.py") for file in target.wheel.files)
-        or (host != parts[-1] and "/".join([*parts[:-1], f"{host}.py"]) in target.wheel.installed)
+        or (host != parts[-1] and "/".join([*parts[:-1], f"{host}.py"]) in target.wheel.files)
         or any(_is_meant_for(*offer, task, result) for offer in _offered(target).items())
-        or any(_resembles(r.name, host) and not r.marker for r in _requirements(target.wheel))
+        or any(_resembles(r.name, host) and not r.marker for r in target.wheel.requirements)
         or host in sys.stdlib_module_names
     ):
         return None

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from canary.cell import layout
 from canary.model.cell import Snapshot
 from canary.model.subject import NOT_THE_LIBRARY
-from release.archives import Archive
+from canary.packages.distribution import Archive
 from release.gates.support.candidate import Candidate
 
 

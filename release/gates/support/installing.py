@@ -15,8 +15,8 @@ from canary.config.settings import Settings
 from canary.model.outcome import Outcome
 from canary.model.pins import Request
 from canary.model.python import Python
+from canary.packages.distribution import Archive
 from canary.packages.setups import prepare
-from release.archives import Archive
 from release.gates.support import modules
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Finding, Findings, Problem, Summary

@@ -11,7 +11,7 @@ from typing import Literal
 from canary._util.errors import Uninstallable
 from canary.model.subject import Subject, import_roots, module_name
 from canary.packages import imports
-from release.archives import Archive
+from canary.packages.distribution import LARGEST_UNPACKED, Archive
 
 _TESTS = re.compile(r"(^|/)(tests|testsuite|testing/suite|conftest)[./]")
 # Without an __init__.py, such a folder holds files that the package copies or runs, not modules.
@@ -36,14 +36,14 @@ class Task:
 
 def main_packages(wheel: Archive) -> set[str]:
     """What users import first: the package named like the project, or else each public one."""
-    roots = import_roots(wheel.installed)
+    roots = import_roots(wheel.files)
     named = {root for root in roots if re.sub(r"[._]", "-", root.lower()) == wheel.name}
     return named or {root for root in roots if not root.startswith("_")}
 
 
-def _entry_points(wheel: Archive, zipped: zipfile.ZipFile) -> list[EntryPoint]:
+def _entry_points(wheel: Archive) -> list[EntryPoint]:
     folders = {file.partition("/")[0] for file in wheel.files}
-    infos = [zipfile.Path(zipped, f"{name}/") for name in folders if name.endswith(".dist-info")]
+    infos = [zipfile.Path(wheel.path, f"{f}/") for f in folders if f.endswith(".dist-info")]
     try:
         return [point for info in infos for point in PathDistribution(info).entry_points]
     except (TypeError, ValueError):
@@ -65,31 +65,30 @@ def _passed_over(subject: Subject) -> set[str]:
 
 
 def tasks(wheel: Archive, subject: Subject) -> Iterator[Task]:
-    files = dict(zip(wheel.installed, wheel.files, strict=True))
     passed_over = _passed_over(subject)
-    roots = tuple(f"{root}." for root in import_roots(files))
+    roots = tuple(f"{root}." for root in import_roots(wheel.files))
     found = {}
-    with zipfile.ZipFile(wheel.path) as zipped:
-        for file, member in files.items():
-            path = PurePosixPath(file)
-            parts = (*path.parent.parts, module_name(path.name) or "")
-            name = ".".join(parts).removesuffix(".__init__")
-            if not all(map(str.isidentifier, parts)) or not f"{name}.".startswith(roots):
-                continue
-            if file in passed_over:
-                continue
-            # A shared library for ctypes has the ending of an extension, but no such function.
-            if path.suffix != ".py" and not re.search(b"PyInit|PyModExport", zipped.read(member)):
-                continue
-            is_script = path.name == "__main__.py" and not re.search(
-                rb"__name__ *== *.__main__", zipped.read(member)
-            )
-            found[name] = Task("script", name, file) if is_script else Task("module", name, name)
-        yield from (found[name] for name in sorted(found))
-        for point in _entry_points(wheel, zipped):
-            is_command = point.group in ("console_scripts", "gui_scripts")
-            target = point.value.partition("[")[0].replace(" ", "")
-            # Some groups hold settings or paths, which nobody loads.
-            if is_command or re.fullmatch(r"[\w.]+(:[\w.]+)?", target):
-                name = f"the entry point {point.name} in {point.group}"
-                yield Task("command" if is_command else "plugin", name, target, point.group)
+    for file in wheel.files:
+        path = PurePosixPath(file)
+        parts = (*path.parent.parts, module_name(path.name) or "")
+        name = ".".join(parts).removesuffix(".__init__")
+        if not all(map(str.isidentifier, parts)) or not f"{name}.".startswith(roots):
+            continue
+        if file in passed_over:
+            continue
+        content = wheel.read(file, LARGEST_UNPACKED) or b""
+        # A shared library for ctypes has the ending of an extension, but no such function.
+        if path.suffix != ".py" and not re.search(b"PyInit|PyModExport", content):
+            continue
+        is_script = path.name == "__main__.py" and not re.search(
+            rb"__name__ *== *.__main__", content
+        )
+        found[name] = Task("script", name, file) if is_script else Task("module", name, name)
+    yield from (found[name] for name in sorted(found))
+    for point in _entry_points(wheel):
+        is_command = point.group in ("console_scripts", "gui_scripts")
+        target = point.value.partition("[")[0].replace(" ", "")
+        # Some groups hold settings or paths, which nobody loads.
+        if is_command or re.fullmatch(r"[\w.]+(:[\w.]+)?", target):
+            name = f"the entry point {point.name} in {point.group}"
+            yield Task("command" if is_command else "plugin", name, target, point.group)
