@@ -9,11 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from canary._util.errors import Trouble
-from canary.packages.builder import build
-from canary.packages.distribution import Archive, from_archive
-from canary.resolve.uv import Uv
+from canary.gating.packages import Archive, Catalog, build, from_archive
 from release.errors import Refused
-from release.source import Source
+from release.source import Export
 
 
 @dataclass(frozen=True)
@@ -54,8 +52,8 @@ def _read(path: Path) -> Archive:
 
 
 class Builder:
-    def __init__(self, uv: Uv, source: Source) -> None:
-        self._uv = uv
+    def __init__(self, catalog: Catalog, source: Export) -> None:
+        self._uv = catalog.uv
         self._source = source
         stated = os.environ.get("SOURCE_DATE_EPOCH", "")
         self._timestamp = int(stated) if stated.isdecimal() else source.timestamp

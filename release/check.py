@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from canary._util import threads
 from canary._util.errors import Obstacle, UsageError, suggest
-from canary.evaluate.runs import opened
+from canary.gating.cells import opened
 from canary.model.findings import Light, worst
 from canary.project.project import Project
 from release import output, source
@@ -17,7 +17,7 @@ from release.gates import GATES, NEVER_WAIVED
 from release.gates.support import findings
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Finding, Findings, Unknown
-from release.manifest import File, GateResult, Manifest
+from release.manifest import GateResult, Listed, Manifest
 from release.options import ReleaseSettings
 
 
@@ -65,7 +65,7 @@ def _report(candidate: Candidate, built: Built | None, gates: list[GateResult]) 
         version=str(built.sdist.parsed_version) if built else "",
         tag=candidate.tag,
         commit=candidate.source.commit,
-        files=tuple(File(str(file), file.sha256, file.path.stat().st_size) for file in files),
+        files=tuple(Listed(str(file), file.sha256, file.path.stat().st_size) for file in files),
         gates=tuple(gates),
     )
 

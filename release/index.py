@@ -6,9 +6,8 @@ from urllib.parse import quote, urlsplit
 
 from packaging.version import Version
 
+from canary.gating.index import Release, Releases, indexes
 from canary.project.project import Project
-from canary.resolve import indexes
-from canary.resolve.releases import Release, Releases
 from release.options import ReleaseSettings
 from release.publish.repository import Repository, choose, is_named
 

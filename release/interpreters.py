@@ -8,8 +8,7 @@ from packaging.version import Version
 
 from canary._util.errors import Trouble
 from canary._util.threads import Once
-from canary.packages.catalog import Catalog
-from canary.resolve import pythons
+from canary.gating.packages import Catalog, pythons
 
 
 def _allowed(requires_python: str) -> SpecifierSet:

@@ -28,7 +28,7 @@ class GateResult:
 
 
 @dataclass(frozen=True)
-class File:
+class Listed:
     name: str
     sha256: str
     size: int
@@ -44,7 +44,7 @@ class Manifest:
     # None for a rehearsal.
     tag: str | None
     commit: str | None
-    files: tuple[File, ...]
+    files: tuple[Listed, ...]
     gates: tuple[GateResult, ...]
 
     @property

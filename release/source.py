@@ -15,7 +15,7 @@ _SUBMODULE = "160000"
 
 
 @dataclass(frozen=True)
-class Source:
+class Export:
     folder: Path
     # Relative to `folder`, and listed before any build could add to them.
     files: tuple[str, ...]
@@ -52,11 +52,11 @@ def _check_out(top: Path, target: Path, commit: str) -> Iterator[Path]:
             yield target / name
 
 
-def export(folder: Path, target: Path, revision: str = "HEAD") -> Source:
+def export(folder: Path, target: Path, revision: str = "HEAD") -> Export:
     """Copy the project as `revision` has it, with the history that a build may ask for."""
     top = git.repository(folder)
     if top is None:
-        return Source(target, snapshot.take(folder, target).files, None, _ZIP_EPOCH)
+        return Export(target, snapshot.take(folder, target).files, None, _ZIP_EPOCH)
     commit = git.commit_of(top, revision)
     if commit is None:
         raise UsageError(f"{top} has no commit yet. A release is built from committed files.")
@@ -66,4 +66,4 @@ def export(folder: Path, target: Path, revision: str = "HEAD") -> Source:
         raise UsageError(f"{revision} lacks the project's pyproject.toml. Commit it first.")
     stamp = int(git.demand(target, "show", "-s", "--format=%ct", commit).split()[-1])
     files = tuple(path.relative_to(copy).as_posix() for path in paths)
-    return Source(copy, files, commit, max(stamp, _ZIP_EPOCH))
+    return Export(copy, files, commit, max(stamp, _ZIP_EPOCH))

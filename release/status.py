@@ -8,10 +8,8 @@ from packaging.version import Version
 
 from canary._util.errors import Trouble, UsageError
 from canary._util.words import counted
+from canary.gating.packages import Archive, Position, identity, open_catalog, position
 from canary.model.findings import Light
-from canary.packages.catalog import open_catalog
-from canary.packages.distribution import Archive
-from canary.packages.position import Position, identity, position
 from canary.project import git
 from canary.project.project import Project
 from canary.project.tags import Scheme
@@ -57,7 +55,7 @@ def _identity(project: Project, commit: str) -> tuple[str, Version]:
 
         def build() -> Archive:
             requires = source.declared(read_pyproject(copy.folder), "requires-python")
-            return Builder(catalog.uv, copy).sdist(Interpreters(catalog).for_building(requires, ()))
+            return Builder(catalog, copy).sdist(Interpreters(catalog).for_building(requires, ()))
 
         return identity(copy.folder, build)
 

@@ -23,7 +23,7 @@ _SILENCED = re.compile(r"#.*\bcanary:\s*ignore\b")
 
 
 @dataclass(frozen=True, order=True)
-class Finding:
+class Flaw:
     file: str
     line: int
     kind: Fault
@@ -44,7 +44,7 @@ class Audit:
     # Blocks that do not compile and are not meant to.
     fragments: int
     uses: int
-    findings: tuple[Finding, ...]
+    findings: tuple[Flaw, ...]
     # What could not be checked.
     problems: tuple[str, ...]
 
@@ -94,7 +94,7 @@ class _Auditor:
         self.counts: Counter[str] = Counter()
         self.problems: list[str] = []
 
-    def findings(self, document: Document) -> Iterator[Finding]:
+    def findings(self, document: Document) -> Iterator[Flaw]:
         try:
             if document.is_page:
                 page = re.sub(r"\r\n?", "\n", document.content.decode("utf-8-sig"))
@@ -121,7 +121,7 @@ class _Auditor:
             silenced = _silenced(block.code) if misuses else set()
             for misuse in (m for m in misuses if silenced.isdisjoint(m.lines)):
                 line = block.offset + misuse.lines[0]
-                yield Finding(document.name, line, misuse.kind, misuse.message)
+                yield Flaw(document.name, line, misuse.kind, misuse.message)
         self.counts["uses"] += examiner.uses
 
     def _misuses(self, document: Document, code: str, examiner: Examiner) -> Iterator[Misuse]:

@@ -7,7 +7,7 @@ import re
 import typing
 
 from canary.api.library import Api
-from canary.api.model import Kind, Parameter, Passing, Signature, Symbol
+from canary.api.model import Parameter, Passing, Signature, Sort, Symbol
 
 _STANDARD = {m.__name__: m for m in (builtins, collections, collections.abc, enum, typing)}
 # Stands for a name that the reader is to put in.
@@ -48,7 +48,7 @@ def is_remade(api: Api, cls: Symbol) -> bool:
 
 def _is_closed(api: Api, cls: Symbol, name: str) -> bool:
     """Whether one class of a lineage has no way to supply `name` that its text does not show."""
-    if cls.kind is Kind.FOREIGN:
+    if cls.kind is Sort.FOREIGN:
         return name not in (inherited_names(cls) or [name])
     is_dynamic = cls.is_open or not {"__getattr__", "__getattribute__"}.isdisjoint(cls.members)
     is_patched = any(api.mentioning(cls.name, cls.path, r"setattr\(\s*WORD\s*,"))
@@ -61,9 +61,9 @@ def lacks(api: Api, owner: Symbol, name: str) -> bool:
         return False
     # The ways in which other code of the library may put it there.
     planting = [r"setattr\([^,]+,\s*['\"]WORD['\"]"]
-    if owner.kind is Kind.MODULE:
+    if owner.kind is Sort.MODULE:
         parts = api.sources(owner)
-        is_open = any(part.is_open or part.kind is not Kind.MODULE for part in parts)
+        is_open = any(part.is_open or part.kind is not Sort.MODULE for part in parts)
         if is_open or name in (owner.exports or ()):
             return False
         planting += [rf"{owner.name}\.WORD\s*=[^=]", r"\.WORD['\"]\]\s*="]
@@ -82,7 +82,7 @@ def lacks(api: Api, owner: Symbol, name: str) -> bool:
 
 
 def hands_calls_on(api: Api, decorator: Symbol) -> bool:
-    if decorator.kind is Kind.FOREIGN:
+    if decorator.kind is Sort.FOREIGN:
         return bool(_TRANSPARENT.fullmatch(decorator.path))
     if decorator.varies:
         return False
@@ -90,7 +90,7 @@ def hands_calls_on(api: Api, decorator: Symbol) -> bool:
         return True
     # One that makes an object of the function, which is then called with "the same arguments".
     made = api.resolve(decorator.target) if decorator.target else decorator
-    call = api.member(made, "__call__") if made.kind is Kind.CLASS else None
+    call = api.member(made, "__call__") if made.kind is Sort.CLASS else None
     return bool(call and call.signatures and call.signatures[0].takes_anything)
 
 
@@ -98,7 +98,7 @@ def _generated(api: Api, lineage: list[Symbol]) -> tuple[Signature, ...]:
     """The constructor of the dataclass that starts `lineage`."""
     fields: dict[str, Parameter] = {}
     for cls in reversed(lineage):
-        if cls.fields is None or (cls.kind is Kind.FOREIGN and not _builtin(cls)):
+        if cls.fields is None or (cls.kind is Sort.FOREIGN and not _builtin(cls)):
             return ()
         if any(api.resolve(decorator).path == _DATACLASS for decorator in cls.decorators):
             for field in cls.fields:
@@ -111,8 +111,8 @@ def _generated(api: Api, lineage: list[Symbol]) -> tuple[Signature, ...]:
 
 def declared_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
     """Of a function, or of a class's constructor. Empty where the files show none."""
-    if symbol.kind is not Kind.CLASS:
-        return symbol.signatures if symbol.kind is Kind.FUNCTION else ()
+    if symbol.kind is not Sort.CLASS:
+        return symbol.signatures if symbol.kind is Sort.FUNCTION else ()
     lineage = api.lineage(symbol)
     for depth, cls in enumerate(lineage):
         if makers := [cls.members[name] for name in ("__init__", "__new__") if name in cls.members]:
@@ -121,14 +121,14 @@ def declared_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
             return _generated(api, lineage[depth:])
         if any(_NAMED_TUPLE.fullmatch(api.resolve(base).path) for base in cls.bases):
             return (Signature(cls.fields or ()),)
-        if cls.kind is Kind.FOREIGN or cls.fields is None or is_remade(api, cls):
+        if cls.kind is Sort.FOREIGN or cls.fields is None or is_remade(api, cls):
             return ()
     return (Signature(),)
 
 
 def required_fields(api: Api, cls: Symbol) -> set[str] | None:
     """The fields without any default of a pydantic model or an attrs class. Else None."""
-    lineage = api.lineage(cls) if cls.kind is Kind.CLASS else []
+    lineage = api.lineage(cls) if cls.kind is Sort.CLASS else []
     marks = (*lineage, *(api.resolve(decorator) for decorator in cls.decorators))
     if not any(_MODEL.fullmatch(mark.path) for mark in marks):
         return None
@@ -139,10 +139,10 @@ def required_fields(api: Api, cls: Symbol) -> set[str] | None:
 def binding_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
     """The declared signatures, if nothing may have changed what a call can pass."""
     functions = [symbol]
-    if symbol.kind is Kind.CLASS:
+    if symbol.kind is Sort.CLASS:
         lineage = api.lineage(symbol)
         # A base from elsewhere may bring a metaclass, as Enum does.
-        foreign = [cls for cls in lineage if cls.kind is Kind.FOREIGN and not _builtin(cls)]
+        foreign = [cls for cls in lineage if cls.kind is Sort.FOREIGN and not _builtin(cls)]
         if any(not _NAMED_TUPLE.fullmatch(cls.path) for cls in foreign):
             return ()
         if any(is_remade(api, cls) for cls in lineage):
@@ -168,4 +168,4 @@ def result_class(api: Api, symbol: Symbol) -> Symbol | None:
         if not re.search("(property|staticmethod|classmethod|abstractmethod)$", decorator.path):
             return None
     found = api.resolve(symbol.target)
-    return found if found.kind is Kind.CLASS and not found.varies else None
+    return found if found.kind is Sort.CLASS and not found.varies else None

@@ -1,4 +1,4 @@
-"""Finding a project's changelog, and what it says of some releases."""
+"""Find a project's changelog, and what it says of some releases."""
 
 import gzip
 import itertools

@@ -14,7 +14,7 @@ from canary.api.certainty import (
     required_fields,
 )
 from canary.api.library import Api
-from canary.api.model import Kind, Symbol, is_private
+from canary.api.model import Sort, Symbol, is_private
 from canary.api.signatures import differences
 from canary.api.surface import Surface
 
@@ -34,7 +34,7 @@ class How(StrEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Change:
+class Delta:
     kind: How
     path: str
     public: bool
@@ -72,7 +72,7 @@ class Change:
 
 
 def _what(symbol: Symbol) -> str:
-    return "name" if symbol.kind is Kind.FOREIGN else symbol.kind
+    return "name" if symbol.kind is Sort.FOREIGN else symbol.kind
 
 
 def _resembles(old: Symbol, new: Symbol) -> bool:
@@ -98,10 +98,10 @@ def _members(api: Api, cls: Symbol) -> dict[str, Symbol]:
 
 def _lost_bases(old: Api, was: Symbol, new: Api, now: Symbol) -> list[str]:
     """The built-in classes, such as ValueError, that a class surely no longer derives from."""
-    if was.kind is not Kind.CLASS or now.kind is not Kind.CLASS:
+    if was.kind is not Sort.CLASS or now.kind is not Sort.CLASS:
         return []
     before, after = (
-        [getattr(builtins, b.name, None) for b in lineage if b.kind is Kind.FOREIGN]
+        [getattr(builtins, b.name, None) for b in lineage if b.kind is Sort.FOREIGN]
         for lineage in (old.lineage(was), new.lineage(now))
     )
     kept = [base for base in after if isinstance(base, type)]
@@ -114,7 +114,7 @@ def _never_defined(api: Api, path: str) -> str:
     module = api.module(path.rpartition(".")[0])
     if not module or api.find(path) or path.rpartition(".")[2] in module.members:
         return ""
-    may_supply = (s.kind is Kind.FOREIGN or s.is_open or s.is_lazy for s in api.sources(module))
+    may_supply = (s.kind is Sort.FOREIGN or s.is_open or s.is_lazy for s in api.sources(module))
     return "" if any(may_supply) else "`__all__` listed it, but nothing defined it"
 
 
@@ -127,12 +127,12 @@ class _Comparison:
                 self._arrivals[symbol.name].append(symbol)
         self._successors = {path: self._successor(s) for path, s in old.definitions.items()}
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[Delta]:
         yield from self._modules()
         for path, was in self.old.definitions.items():
             now, paths = self._successors[path], self.old.paths(path)
             yield from self._whereabouts(was, now, paths)
-            if now and now.kind is not Kind.MODULE:
+            if now and now.kind is not Sort.MODULE:
                 working = [p for p in paths if self.new.api.find(p)] or self.new.paths(now.path)
                 yield from self._altered(was, now, [*working, now.path][0], bool(paths))
         yield from self._added()
@@ -156,7 +156,7 @@ class _Comparison:
         for source in self.new.api.sources(module):
             if source.path in self.new.api.unread:
                 return f"{source.path} cannot be read, and may have it"
-            if source.kind is Kind.FOREIGN and source.path not in known:
+            if source.kind is Sort.FOREIGN and source.path not in known:
                 return f"`from {source.path} import *` may supply it"
             if source.is_open or "__getattr__" in source.members:
                 is_newly = source.is_open and not (earlier and earlier.is_open)
@@ -164,7 +164,7 @@ class _Comparison:
                     return f"{source.path} makes names as it runs, and may still have it"
         return ""
 
-    def _modules(self) -> Iterator[Change]:
+    def _modules(self) -> Iterator[Delta]:
         for name in self.old.modules:
             was, now = self.old.api.module(name), self.new.api.module(name)
             parent = name.rpartition(".")[0]
@@ -174,7 +174,7 @@ class _Comparison:
                 yield from self._deprecated(was, now, name, True)
             elif not parent or self.new.api.module(parent):
                 doubt = self._doubt(name)
-                removal = Change(kind=How.REMOVED, path=name, public=True, what=Kind.MODULE)
+                removal = Delta(kind=How.REMOVED, path=name, public=True, what=Sort.MODULE)
                 yield replace(removal, breaking=not doubt, detail=doubt)
 
     def _is_lost(self, path: str) -> bool:
@@ -182,10 +182,10 @@ class _Comparison:
         is_only_listed = not self.old.api.find(path) and path in self.new.definitions
         return not (is_only_listed or self.new.api.find(path))
 
-    def _whereabouts(self, was: Symbol, now: Symbol | None, paths: list[str]) -> Iterator[Change]:
+    def _whereabouts(self, was: Symbol, now: Symbol | None, paths: list[str]) -> Iterator[Delta]:
         lost = [path for path in paths if self._is_lost(path)]
-        change = Change(kind=How.REMOVED, path=was.path, public=bool(paths), what=_what(was))
-        if now and now.path != was.path and was.kind is not Kind.FOREIGN:
+        change = Delta(kind=How.REMOVED, path=was.path, public=bool(paths), what=_what(was))
+        if now and now.path != was.path and was.kind is not Sort.FOREIGN:
             shim = bool(self.new.api.find(was.path))
             yield replace(
                 change,
@@ -206,9 +206,9 @@ class _Comparison:
                 change, path=first, names=tuple(others), to=to, breaking=not doubt, detail=doubt
             )
 
-    def _deprecated(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Change]:
+    def _deprecated(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Delta]:
         if was.deprecated is None and now.deprecated is not None:
-            yield Change(
+            yield Delta(
                 kind=How.DEPRECATED,
                 path=path,
                 public=public,
@@ -216,12 +216,12 @@ class _Comparison:
                 detail=now.deprecated,
             )
 
-    def _altered(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Change]:
+    def _altered(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Delta]:
         yield from self._deprecated(was, now, path, public)
-        change = Change(kind=How.SIGNATURE, path=path, public=public, what=_what(was))
-        if {was.kind, now.kind} == {Kind.FUNCTION, Kind.PROPERTY}:
+        change = Delta(kind=How.SIGNATURE, path=path, public=public, what=_what(was))
+        if {was.kind, now.kind} == {Sort.FUNCTION, Sort.PROPERTY}:
             yield replace(change, detail=f"it is now a {now.kind}", breaking=True)
-        if was.kind is now.kind is Kind.FUNCTION and now.needs_instance > was.needs_instance:
+        if was.kind is now.kind is Sort.FUNCTION and now.needs_instance > was.needs_instance:
             is_sure = not now.decorators
             yield replace(change, detail="it now needs an instance", breaking=is_sure)
         for base in _lost_bases(self.old.api, was, self.new.api, now):
@@ -245,26 +245,26 @@ class _Comparison:
                 before=str(old[0]),
                 after=str(new[0]),
             )
-        if was.kind is now.kind is Kind.CLASS:
+        if was.kind is now.kind is Sort.CLASS:
             yield from self._class(was, now, path, public)
 
     @staticmethod
     def _decorators(api: Api, symbol: Symbol) -> set[str]:
-        function = api.member(symbol, "__init__") if symbol.kind is Kind.CLASS else symbol
+        function = api.member(symbol, "__init__") if symbol.kind is Sort.CLASS else symbol
         found = map(api.resolve, function.decorators if function else ())
         return {decorator.name for decorator in found if not hands_calls_on(api, decorator)}
 
-    def _class(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Change]:
+    def _class(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Delta]:
         old, new = _members(self.old.api, was), _members(self.new.api, now)
         for name, member in old.items():
             kept = new.get(name) or self.new.api.member(now, name)
             if self._is_told_of_base(member, kept, was):
                 continue
             # An inherited class may inherit from this one in turn.
-            if kept and (member.kind is not Kind.CLASS or name in was.members):
+            if kept and (member.kind is not Sort.CLASS or name in was.members):
                 yield from self._altered(member, kept, f"{path}.{name}", public)
             elif not kept and (doubt := self._inheritance(was, now, member)) is not None:
-                yield Change(
+                yield Delta(
                     kind=How.REMOVED,
                     path=f"{path}.{name}",
                     public=public,
@@ -290,16 +290,16 @@ class _Comparison:
     def _inheritance(self, was: Symbol, now: Symbol, member: Symbol) -> str | None:
         """Why a class may still have a member that it does not show. None if it surely has."""
         before, after = self.old.api.lineage(was), self.new.api.lineage(now)
-        for base in (base for base in after if base.kind is Kind.FOREIGN):
+        for base in (base for base in after if base.kind is Sort.FOREIGN):
             if (names := inherited_names(base)) is not None:
                 if member.name in names:
                     return None
-            elif member.kind is not Kind.VALUE or base not in before:
+            elif member.kind is not Sort.VALUE or base not in before:
                 return f"it may be inherited from {base.path}"
         had, has = (any(b.is_open or b.is_lazy for b in bases) for bases in (before, after))
         return "the class now makes names as it runs, and may have it" if has and not had else ""
 
-    def _added(self) -> Iterator[Change]:
+    def _added(self) -> Iterator[Delta]:
         origins = {now.path: path for path, now in self._successors.items() if now}
         for path, now in self.new.definitions.items():
             paths, origin = self.new.paths(path), origins.get(path)
@@ -318,13 +318,13 @@ class _Comparison:
                 yield _addition(now, path, False)
 
 
-def _addition(symbol: Symbol, path: str, public: bool) -> Change:
-    return Change(
+def _addition(symbol: Symbol, path: str, public: bool) -> Delta:
+    return Delta(
         kind=How.ADDED, path=path, public=public, what=_what(symbol), detail=symbol.summary
     )
 
 
-def compare(old: Surface, new: Surface) -> list[Change]:
+def compare(old: Surface, new: Surface) -> list[Delta]:
     """Public changes first, and of each kind those that break."""
     order = list(How)
     return sorted(
@@ -333,7 +333,7 @@ def compare(old: Surface, new: Surface) -> list[Change]:
     )
 
 
-def is_worth_listing(change: Change) -> bool:
+def is_worth_listing(change: Delta) -> bool:
     """Of the private changes, those that someone who reached inside would want to hear of."""
-    is_helper = is_private(change.path.rpartition(".")[2]) or change.what == Kind.VALUE
+    is_helper = is_private(change.path.rpartition(".")[2]) or change.what == Sort.VALUE
     return change.public or not (is_helper or change.kind is How.ADDED)

@@ -10,7 +10,7 @@ import griffe
 
 from canary._util.words import shortened
 from canary.api import classes, deprecation, wrappers
-from canary.api.model import Kind, Parameter, Passing, Reference, Signature, Symbol
+from canary.api.model import Parameter, Passing, Reference, Signature, Sort, Symbol
 from canary.api.namespace import Namespace
 from canary.api.syntax import Function, annotated_class, dotted, head, last_name
 
@@ -78,7 +78,7 @@ class Collector(griffe.Extension):
         elif isinstance(node, ast.Assign | ast.AnnAssign) and dotted(node.value) != obj.name:
             namespace.bind(self._value(namespace, obj.name, node), node)
         elif obj.kind is griffe.Kind.TYPE_ALIAS:
-            namespace.bind(Symbol(obj.path, Kind.VALUE), node)
+            namespace.bind(Symbol(obj.path, Sort.VALUE), node)
 
     def on_alias_instance(self, *, node: Any, alias: griffe.Alias, agent: Any, **_: Any) -> None:
         if not (namespace := self._namespace_of(agent.current)):
@@ -97,7 +97,7 @@ class Collector(griffe.Extension):
         is_there = not is_for_typing or "__getattr__" in self._text
         symbol = Symbol(
             alias.path,
-            Kind.ALIAS,
+            Sort.ALIAS,
             target=Reference(home, name) if is_from else Reference(alias.target_path),
             is_incidental=namespace.is_class or not (is_meant and is_there),
             is_for_typing=is_for_typing,
@@ -121,13 +121,13 @@ class Collector(griffe.Extension):
         if namespace.is_class and other in namespace.members:
             return replace(namespace.members[other], path=path)
         if not namespace.is_class and other.partition(".")[0] in namespace.members:
-            return Symbol(path, Kind.ALIAS, target=self._reference(other))
+            return Symbol(path, Sort.ALIAS, target=self._reference(other))
         annotation = annotated_class(node.annotation) if isinstance(node, ast.AnnAssign) else ""
         # A call in a class may make a descriptor, which hands out something else.
         is_made = isinstance(node.value, ast.Call) and not namespace.is_class
         return Symbol(
             path,
-            Kind.VALUE,
+            Sort.VALUE,
             target=self._reference(annotation or (head(node.value) if is_made else "")),
             is_incidental=last_name(node.value) in _INCIDENTAL,
         )
@@ -142,7 +142,7 @@ class Collector(griffe.Extension):
         functions = [found] if isinstance(found, griffe.Function) else []
         symbol = Symbol(
             found.path,
-            Kind.PROPERTY if is_property or not functions else Kind.FUNCTION,
+            Sort.PROPERTY if is_property or not functions else Sort.FUNCTION,
             summary=summary(found),
             deprecated=deprecation.by_warning(node.body) if advice is None else advice,
             target=self._reference(annotated_class(node.returns)),
@@ -162,7 +162,7 @@ class Collector(griffe.Extension):
 
     def _class(self, cls: griffe.Object, node: ast.ClassDef, members: dict[str, Symbol]) -> Symbol:
         for name, made_by in classes.instance_attributes(node).items():
-            value = Symbol(f"{cls.path}.{name}", Kind.VALUE, target=self._reference(made_by))
+            value = Symbol(f"{cls.path}.{name}", Sort.VALUE, target=self._reference(made_by))
             members.setdefault(name, value)
         advice = deprecation.by_decorator(node.decorator_list)
         makers = filter(None, map(members.get, ("__init__", "__new__")))
@@ -173,7 +173,7 @@ class Collector(griffe.Extension):
         metaclasses = self._references(k.value for k in node.keywords if k.arg == "metaclass")
         return Symbol(
             cls.path,
-            Kind.CLASS,
+            Sort.CLASS,
             summary=summary(cls),
             deprecated=advice,
             is_deprecated_to_call=is_only_made and advice is not None,

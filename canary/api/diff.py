@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 
 from canary._util.errors import Trouble
-from canary.api.changes import Change, compare
+from canary.api.changes import Delta, compare
 from canary.api.library import Api
 from canary.api.surface import Surface
 from canary.model.subject import is_for_developers
@@ -39,13 +39,13 @@ class Diff:
     format: int = FORMAT
     old: Side
     new: Side
-    changes: tuple[Change, ...]
+    changes: tuple[Delta, ...]
     requirements: tuple[Need, ...]
     # Public modules that are compiled without a stub, or that do not parse.
     unread: tuple[str, ...]
 
     @property
-    def breaks(self) -> list[Change]:
+    def breaks(self) -> list[Delta]:
         return [change for change in self.changes if change.public and change.breaking]
 
 

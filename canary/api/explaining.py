@@ -2,7 +2,7 @@
 
 import re
 
-from canary.api.changes import Change, How, compare
+from canary.api.changes import Delta, How, compare
 from canary.api.library import Api
 from canary.api.surface import Surface
 from canary.packages.distribution import Distribution
@@ -20,7 +20,7 @@ def _words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
-def _changes(old: Distribution, new: Distribution, words: set[str]) -> list[Change]:
+def _changes(old: Distribution, new: Distribution, words: set[str]) -> list[Delta]:
     """Only in the modules that have one of the words, which keeps it quick in a large library."""
     apis = Api(old), Api(new)
     modules: set[str] = set()
@@ -42,7 +42,7 @@ def explain(old: Distribution, new: Distribution, error: str, code: str) -> tupl
     """`code` is the file in which the error arose. It tells which of several namesakes is meant."""
     said, used = _words(error), _words(code)
 
-    def name(change: Change) -> str:
+    def name(change: Delta) -> str:
         return change.path.rpartition(".")[2]
 
     if absence := _ABSENCE.search(error):
@@ -67,7 +67,7 @@ def explain(old: Distribution, new: Distribution, error: str, code: str) -> tupl
             )
         ]
 
-    def closeness(change: Change) -> int:
+    def closeness(change: Delta) -> int:
         return len((said | used).intersection(change.path.split(".")))
 
     best = [change for change in found if closeness(change) == max(map(closeness, found))]

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from canary._util.errors import Obstacle
 from canary._util.words import counted, inert
 from canary.api import changelog
-from canary.api.changes import Change, How, is_worth_listing
+from canary.api.changes import Delta, How, is_worth_listing
 from canary.api.diff import Diff
 from canary.packages.distribution import Distribution
 
@@ -42,12 +42,12 @@ def _joined(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _of(changes: Iterable[Change], kind: How) -> list[Change]:
+def _of(changes: Iterable[Delta], kind: How) -> list[Delta]:
     return [change for change in changes if change.kind is kind]
 
 
-def _removed(changes: Iterable[Change]) -> str:
-    def row(change: Change) -> list[str]:
+def _removed(changes: Iterable[Delta]) -> str:
+    def row(change: Delta) -> list[str]:
         also = f"also as {', '.join(map(_code, change.names))}" if change.names else ""
         notes = "; ".join(filter(None, (_prose(change.outcome), also)))
         return [_code(change.path), change.what, notes]
@@ -55,14 +55,14 @@ def _removed(changes: Iterable[Change]) -> str:
     return _table(("Name", "Kind", "Note"), map(row, _of(changes, How.REMOVED)))
 
 
-def _moved(changes: Iterable[Change]) -> str:
+def _moved(changes: Iterable[Delta]) -> str:
     moves = _of(changes, How.MOVED)
     rows = ((_code(c.path), _code(c.to or ""), _prose(c.outcome)) for c in moves)
     return _table(("Old", "New", "Note"), rows)
 
 
-def _signatures(changes: Iterable[Change]) -> str:
-    def entry(change: Change) -> str:
+def _signatures(changes: Iterable[Delta]) -> str:
+    def entry(change: Delta) -> str:
         name = change.path.rpartition(".")[2]
         forms = (("old", change.before), ("new", change.after)) if change.before else ()
         lines = (f"  - {label}: {_code(f'{name}{form}')}" for label, form in forms)
@@ -71,11 +71,11 @@ def _signatures(changes: Iterable[Change]) -> str:
     return "\n".join(map(entry, _of(changes, How.SIGNATURE)))
 
 
-def _details(changes: Iterable[Change], kind: How, heads: tuple[str, str]) -> str:
+def _details(changes: Iterable[Delta], kind: How, heads: tuple[str, str]) -> str:
     return _table(heads, ((_code(c.path), _prose(c.detail)) for c in _of(changes, kind)))
 
 
-def _added(changes: Iterable[Change]) -> str:
+def _added(changes: Iterable[Delta]) -> str:
     by_home = defaultdict(list)
     for change in _of(changes, How.ADDED):
         home, _, name = change.path.rpartition(".")

@@ -3,7 +3,7 @@
 import difflib
 
 from canary.api.library import Api
-from canary.api.model import Kind, Symbol, is_private
+from canary.api.model import Sort, Symbol, is_private
 
 
 def public_path(api: Api, symbol: Symbol) -> str | None:
@@ -33,9 +33,9 @@ def elsewhere(api: Api, path: str, name: str) -> list[str]:
 
 
 def hint(api: Api, owner: Symbol, name: str) -> str:
-    if owner.kind is Kind.MODULE and 0 < len(places := elsewhere(api, owner.path, name)) <= 3:
+    if owner.kind is Sort.MODULE and 0 < len(places := elsewhere(api, owner.path, name)) <= 3:
         return f"; it has {' and '.join(places)}"
-    holders = api.lineage(owner) if owner.kind is Kind.CLASS else api.sources(owner)
+    holders = api.lineage(owner) if owner.kind is Sort.CLASS else api.sources(owner)
     members = (member for holder in holders for member in holder.members.values())
     names = {m.name for m in members if not m.is_incidental and not is_private(m.name)}
     close = difflib.get_close_matches(name, sorted(names), n=1, cutoff=0.75)

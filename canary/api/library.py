@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib.util import decode_source
 
-from canary.api.model import Kind, Reference, Symbol
+from canary.api.model import Reference, Sort, Symbol
 from canary.api.reading import read_module
 from canary.packages.distribution import Distribution
 
@@ -34,9 +34,9 @@ def _with_stub(source: Symbol, stub: Symbol) -> Symbol:
     members = dict(source.members)
     for name, declared in stub.members.items():
         own = members.get(name)
-        if own is None or (own.kind is Kind.VALUE and declared.kind is not Kind.VALUE):
+        if own is None or (own.kind is Sort.VALUE and declared.kind is not Sort.VALUE):
             members[name] = replace(declared, varies=bool(own))
-        elif own.kind is declared.kind is Kind.CLASS:
+        elif own.kind is declared.kind is Sort.CLASS:
             members[name] = _with_stub(own, declared)
         elif own.deprecated is None:
             members[name] = replace(own, deprecated=declared.deprecated)
@@ -45,13 +45,13 @@ def _with_stub(source: Symbol, stub: Symbol) -> Symbol:
         members=members,
         deprecated=stub.deprecated if source.deprecated is None else source.deprecated,
         exports=stub.exports if source.exports is None else source.exports,
-        bases=(*source.bases, *(stub.bases if source.kind is Kind.MODULE else ())),
+        bases=(*source.bases, *(stub.bases if source.kind is Sort.MODULE else ())),
     )
 
 
 def _as_stub(symbol: Symbol) -> Symbol:
     members = {
-        name: _as_stub(member) if member.kind is Kind.CLASS else member
+        name: _as_stub(member) if member.kind is Sort.CLASS else member
         for name, member in symbol.members.items()
     }
     return replace(symbol, members=members, is_lazy=True, fields=None)
@@ -120,7 +120,7 @@ class Api:
         if files:
             self.unread.add(name)
         # Compiled, unreadable, or a namespace that other distributions may add to.
-        return Symbol(name, Kind.MODULE, is_open=True)
+        return Symbol(name, Sort.MODULE, is_open=True)
 
     def mentioning(
         self, word: str, path: str, pattern: str = "WORD", *, compiled: bool = False
@@ -144,9 +144,9 @@ class Api:
         for depth, name in enumerate(filter(None, reference.name.split("."))):
             inner = found and self.member(found, name, typing=True)
             if found and not inner and not depth and hasattr(builtins, name):
-                return Symbol(f"builtins.{reference.name}", Kind.FOREIGN)
+                return Symbol(f"builtins.{reference.name}", Sort.FOREIGN)
             found = inner
-        return found or Symbol(str(reference), Kind.FOREIGN)
+        return found or Symbol(str(reference), Sort.FOREIGN)
 
     def find(self, path: str) -> Symbol | None:
         """What `from a.b import c`, and any attributes after it, would give."""
@@ -162,15 +162,15 @@ class Api:
 
     def member(self, owner: Symbol, name: str, *, typing: bool = False) -> Symbol | None:
         """A member that the files show, with aliases followed. `typing` as annotations see it."""
-        if owner.kind is Kind.FOREIGN:
-            return Symbol(f"{owner.path}.{name}", Kind.FOREIGN)
-        if owner.kind is Kind.CLASS:
+        if owner.kind is Sort.FOREIGN:
+            return Symbol(f"{owner.path}.{name}", Sort.FOREIGN)
+        if owner.kind is Sort.CLASS:
             found = next((c.members[name] for c in self.lineage(owner) if name in c.members), None)
-            if found and found.kind is Kind.ALIAS and found.target:
+            if found and found.kind is Sort.ALIAS and found.target:
                 return self.resolve(found.target)
             return found
         path = f"{owner.path}.{name}"
-        if owner.kind is not Kind.MODULE:
+        if owner.kind is not Sort.MODULE:
             return None
         if path in self._following:  # `from . import name`, or a circle of imports.
             return self.module(path)
@@ -185,7 +185,7 @@ class Api:
         may_come = typing or module.is_open or module.is_lazy
         if own and own.is_for_typing and not (may_come or own.varies):
             own = None
-        if own and own.kind is Kind.ALIAS and own.target:
+        if own and own.kind is Sort.ALIAS and own.target:
             found = self.resolve(own.target)
             advice = found.deprecated if own.deprecated is None else own.deprecated
             if own.varies or advice != found.deprecated:
@@ -195,7 +195,7 @@ class Api:
             return own
         for source in map(self.resolve, reversed(module.bases)):
             is_offered = name in source.exports if source.exports else not name.startswith("_")
-            if is_offered and source.kind is Kind.MODULE and (drawn := self.member(source, name)):
+            if is_offered and source.kind is Sort.MODULE and (drawn := self.member(source, name)):
                 return drawn
         return None
 
@@ -213,10 +213,10 @@ class Api:
             self._lineages[cls.path] = []  # Ends the search in `class A(A)`.
             found = []
             for base in map(self.resolve, cls.bases):
-                if base.kind is Kind.CLASS and not base.varies and self.lineage(base):
+                if base.kind is Sort.CLASS and not base.varies and self.lineage(base):
                     found += self.lineage(base)
                 elif not _EMPTY_BASES.fullmatch(base.path):
-                    found.append(Symbol(base.path, Kind.FOREIGN))
+                    found.append(Symbol(base.path, Sort.FOREIGN))
             # A shared base comes after all that derive from it.
             last = {base.path: base for base in reversed(found)}
             self._lineages[cls.path] = [cls, *reversed(last.values())]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class Sort(StrEnum):
     MODULE = "module"
     CLASS = "class"
     FUNCTION = "function"
@@ -87,7 +87,7 @@ class Reference:
 class Symbol:
     # Where it is defined.
     path: str
-    kind: Kind
+    kind: Sort
     summary: str = ""
     # The library's advice, which may be empty. None if it is not deprecated.
     deprecated: str | None = None

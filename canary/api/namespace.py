@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from canary._util.parsing import statements
-from canary.api.model import Kind, Reference, Symbol
+from canary.api.model import Reference, Sort, Symbol
 from canary.api.syntax import dotted, strings
 
 
 def _either(first: Symbol, second: Symbol) -> Symbol:
     """One name that two branches bind."""
-    if first.kind is second.kind is Kind.ALIAS and first.target == second.target:
+    if first.kind is second.kind is Sort.ALIAS and first.target == second.target:
         return second if first.is_for_typing else first
-    if first.kind is second.kind is Kind.FUNCTION and first.decorators == second.decorators:
+    if first.kind is second.kind is Sort.FUNCTION and first.decorators == second.decorators:
         return replace(
             first,
             signatures=tuple(dict.fromkeys((*first.signatures, *second.signatures))),
@@ -21,7 +21,7 @@ def _either(first: Symbol, second: Symbol) -> Symbol:
             target=first.target if first.target == second.target else None,
             is_transparent=first.is_transparent and second.is_transparent,
         )
-    return replace(second if first.kind is Kind.VALUE else first, varies=True)
+    return replace(second if first.kind is Sort.VALUE else first, varies=True)
 
 
 def _stored(statement: ast.AST) -> Iterator[str]:
@@ -59,7 +59,7 @@ class Namespace:
         if statement in self._demonstration:
             return
         # `f = wrap(f)` leaves something like f.
-        replaces = statement in self._unconditional and symbol.kind is not Kind.VALUE
+        replaces = statement in self._unconditional and symbol.kind is not Sort.VALUE
         self.members[symbol.name] = _either(earlier, symbol) if earlier and not replaces else symbol
         self._lines.setdefault(symbol.name, []).append(statement.lineno)
 
@@ -82,7 +82,7 @@ class Namespace:
 
     def register(self, dispatcher: str, function: Symbol) -> None:
         """After `@f.register` or the like, `f` takes this function's arguments too."""
-        if (known := self.members.get(dispatcher)) and known.kind is Kind.FUNCTION:
+        if (known := self.members.get(dispatcher)) and known.kind is Sort.FUNCTION:
             signatures = tuple(dict.fromkeys((*known.signatures, *function.signatures)))
             self.members[dispatcher] = replace(known, signatures=signatures)
 
@@ -92,7 +92,7 @@ class Namespace:
             is_meant = isinstance(statement, ast.Assign | ast.AnnAssign)
             for name in _stored(statement):
                 if statement.lineno not in self._lines.get(name, ()):
-                    value = Symbol(f"{self.path}.{name}", Kind.VALUE, is_incidental=not is_meant)
+                    value = Symbol(f"{self.path}.{name}", Sort.VALUE, is_incidental=not is_meant)
                     self.bind(value, statement)
             if isinstance(statement, ast.Delete) and statement in self._unconditional:
                 for name in map(dotted, statement.targets):

@@ -11,7 +11,7 @@ import griffe
 
 from canary.api import deprecation
 from canary.api.definitions import Collector, summary
-from canary.api.model import Kind, Symbol
+from canary.api.model import Sort, Symbol
 from canary.api.syntax import Function, dotted, in_scope, strings, with_any_syntax
 
 # What it says about a library's annotations is no concern of that library's users.
@@ -82,10 +82,10 @@ def read_module(name: str, text: str, *, is_package: bool) -> Symbol:
     exports = _exports(tree) if "__all__" in members else None
     for declared in re.findall(r"(?m)^\s+global ([\w, ]+)", text):
         for word in declared.replace(",", " ").split():
-            unseen = Symbol(f"{name}.{word}", Kind.VALUE, is_incidental=True)
+            unseen = Symbol(f"{name}.{word}", Sort.VALUE, is_incidental=True)
             members[word] = replace(members.get(word, unseen), varies=True)
     for word, advice in deprecation.by_getattr(getattr_) if getattr_ else ():
-        served = members.get(word, Symbol(f"{name}.{word}", Kind.VALUE, varies=True))
+        served = members.get(word, Symbol(f"{name}.{word}", Sort.VALUE, varies=True))
         members[word] = served if advice is None else replace(served, deprecated=advice)
     is_lazy = "__getattr__" in members
     is_boundless = is_lazy and (not getattr_ or _answers_to_anything(getattr_))
@@ -96,7 +96,7 @@ def read_module(name: str, text: str, *, is_package: bool) -> Symbol:
     is_handed_over = any("__name__" in map(dotted, call.args) for call in calls)
     return Symbol(
         name,
-        Kind.MODULE,
+        Sort.MODULE,
         summary=summary(module),
         deprecated=deprecation.by_warning(tree.body),
         members=members,

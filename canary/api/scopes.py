@@ -9,7 +9,7 @@ from functools import partial
 
 from canary.api.certainty import is_remade, result_class
 from canary.api.library import Api
-from canary.api.model import Kind, Symbol
+from canary.api.model import Sort, Symbol
 from canary.api.syntax import Function, annotated_class, dotted, in_scope
 
 
@@ -113,7 +113,7 @@ class Scope:
         found = self._name(first)
         for name in rest:
             found = found and self.attribute(found, name)
-        is_class = found and found.role is Role.ITSELF and found.symbol.kind is Kind.CLASS
+        is_class = found and found.role is Role.ITSELF and found.symbol.kind is Sort.CLASS
         return _presumed(found.symbol) if found and is_class else None
 
     def _entered(self, manager: ast.expr) -> Meaning | None:
@@ -143,26 +143,26 @@ class Scope:
 
     def attribute(self, owner: Meaning, name: str) -> Meaning | None:
         found = self.api.member(owner.symbol, name)
-        if not found or found.kind is Kind.FOREIGN:
+        if not found or found.kind is Sort.FOREIGN:
             return None
-        if owner.symbol.kind is Kind.CLASS:
+        if owner.symbol.kind is Sort.CLASS:
             for base in self.api.lineage(owner.symbol):
                 if name in base.members:
                     break
-                if base.kind is Kind.FOREIGN:  # It comes first, and may have the name too.
+                if base.kind is Sort.FOREIGN:  # It comes first, and may have the name too.
                     return None
         if found.varies:
             return None
-        if found.kind is Kind.VALUE or found.kind is Kind.PROPERTY:
-            is_on_class = owner.symbol.kind is Kind.CLASS and owner.role is Role.ITSELF
+        if found.kind is Sort.VALUE or found.kind is Sort.PROPERTY:
+            is_on_class = owner.symbol.kind is Sort.CLASS and owner.role is Role.ITSELF
             return None if is_on_class else _presumed(result_class(self.api, found))
-        return Meaning(found, receiver=owner if owner.symbol.kind is Kind.CLASS else None)
+        return Meaning(found, receiver=owner if owner.symbol.kind is Sort.CLASS else None)
 
     def _result(self, callee: Meaning) -> Meaning | None:
         symbol = callee.symbol
         if callee.role is not Role.ITSELF:
             return None
-        if symbol.kind is Kind.CLASS:
+        if symbol.kind is Sort.CLASS:
             is_plain = not self.api.member(symbol, "__new__") and not is_remade(self.api, symbol)
             return Meaning(symbol, Role.INSTANCE) if is_plain else None
         if symbol.returns_self and callee.receiver and not symbol.decorators:
@@ -174,7 +174,7 @@ class Scope:
         outer = self.parent
         if isinstance(self.node, Function) and outer and isinstance(outer.node, ast.ClassDef):
             bases = [outer.meaning(base) for base in outer.node.bases]
-            if len(bases) == 1 and bases[0] and bases[0].symbol.kind is Kind.CLASS:
+            if len(bases) == 1 and bases[0] and bases[0].symbol.kind is Sort.CLASS:
                 return bases[0]
         return None
 

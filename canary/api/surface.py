@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from canary.api.library import Api
-from canary.api.model import Kind, Symbol, is_private
+from canary.api.model import Sort, Symbol, is_private
 from canary.model.subject import NOT_THE_LIBRARY
 
 _INTERNAL = frozenset({"tests", "conftest", "internal", "vendor", "vendored", "__main__"})
@@ -26,18 +26,18 @@ class Surface:
         for module in filter(None, map(api.module, self.modules)):
             for name, own in module.members.items():
                 is_meant = not own.is_incidental or name in (module.exports or ())
-                if own.kind is not Kind.ALIAS and is_meant and not name.startswith("__"):
+                if own.kind is not Sort.ALIAS and is_meant and not name.startswith("__"):
                     self.definitions[own.path] = own
             for name in self._offered(module) if self.is_public(module.path) else ():
                 path = f"{module.path}.{name}"
-                found = api.member(module, name) or Symbol(path, Kind.VALUE, varies=True)
-                if self._is_hidden(path) or (found.kind is Kind.MODULE and found.path == path):
+                found = api.member(module, name) or Symbol(path, Sort.VALUE, varies=True)
+                if self._is_hidden(path) or (found.kind is Sort.MODULE and found.path == path):
                     continue
-                if found.path in self.definitions or found.kind is not Kind.FOREIGN:
+                if found.path in self.definitions or found.kind is not Sort.FOREIGN:
                     self.definitions.setdefault(found.path, found)
                     self._paths[found.path].append(path)
                 else:
-                    self.definitions[path] = Symbol(path, Kind.FOREIGN)
+                    self.definitions[path] = Symbol(path, Sort.FOREIGN)
                     self._paths[path].append(path)
 
     def _is_hidden(self, path: str) -> bool:

@@ -10,7 +10,7 @@ from canary.api import guards, hints
 from canary.api.certainty import binding_signatures, lacks
 from canary.api.guards import Guards
 from canary.api.library import Api
-from canary.api.model import Kind, Symbol, is_private
+from canary.api.model import Sort, Symbol, is_private
 from canary.api.options import Fault
 from canary.api.scopes import Meaning, Role, Scope
 from canary.api.signatures import Arguments, misfit
@@ -116,7 +116,7 @@ class Examiner:
                 yield from self._member(owner, node.attr, (node.end_lineno or 0, node.lineno))
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
             found = scope.meaning(node)
-            if found and found.role is Role.ITSELF and found.symbol.kind is not Kind.MODULE:
+            if found and found.role is Role.ITSELF and found.symbol.kind is not Sort.MODULE:
                 yield from self._deprecation(found.symbol, node.id, (node.lineno,))
         elif isinstance(node, ast.Call):
             yield from self._call(node, scope)
@@ -171,11 +171,11 @@ class Examiner:
             if not module or alias.name == "*":
                 continue
             found = self._api.member(module, alias.name)
-            if found and found.kind is Kind.MODULE and found.path == inner:
+            if found and found.kind is Sort.MODULE and found.path == inner:
                 yield from self._module(inner, [], lines, scope) if not is_private(path) else ()
                 continue
             # A deprecated function or class is reported where it is used.
-            is_callable = found and found.kind in (Kind.FUNCTION, Kind.CLASS)
+            is_callable = found and found.kind in (Sort.FUNCTION, Sort.CLASS)
             for misuse in self._member(Meaning(module), alias.name, lines):
                 used = (n.id for n in ast.walk(self._tree) if isinstance(n, ast.Name))
                 if not is_callable or (alias.asname or alias.name) not in used:
@@ -183,17 +183,17 @@ class Examiner:
 
     def _member(self, owner: Meaning, name: str, lines: tuple[int, ...]) -> Iterator[Misuse]:
         symbol, release = owner.symbol, self._release(owner.symbol)
-        if not release or symbol.kind not in (Kind.MODULE, Kind.CLASS):
+        if not release or symbol.kind not in (Sort.MODULE, Sort.CLASS):
             return
         self.uses += 1
         if found := self._api.member(symbol, name):
-            shown = symbol.path if symbol.kind is Kind.MODULE else symbol.name
+            shown = symbol.path if symbol.kind is Sort.MODULE else symbol.name
             yield from self._deprecation(found, f"{shown}.{name}", lines)
         elif name not in self._planted and lacks(self._api, symbol, name):
             elsewhere = self._api.mentioning(name, symbol.path, _DEFINED_IN_A_CLASS)
             if owner.role is Role.PRESUMED and any(elsewhere):
                 return
-            path = hints.public_path(self._api, symbol) if symbol.kind is Kind.CLASS else None
+            path = hints.public_path(self._api, symbol) if symbol.kind is Sort.CLASS else None
             hint = hints.hint(self._api, symbol, name)
             message = f"{release} has no {path or symbol.path}.{name}{hint}"
             yield Misuse(Fault.MISSING, message, lines)
@@ -212,7 +212,7 @@ class Examiner:
         """Whether another class of the library, which may be the real one, takes the call."""
         homes = self._api.mentioning(method.name, method.path, r"def WORD\b")
         modules = filter(None, map(self._api.module, list(homes)))
-        classes = (c for m in modules for c in m.members.values() if c.kind is Kind.CLASS)
+        classes = (c for m in modules for c in m.members.values() if c.kind is Sort.CLASS)
         others = filter(None, (cls.members.get(method.name) for cls in classes))
         return any(not misfit(binding_signatures(self._api, other), given) for other in others)
 

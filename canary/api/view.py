@@ -5,7 +5,7 @@ from itertools import groupby
 
 from canary._util.words import counted, inert, listed, shortened, without_credentials
 from canary.api.audit import Audit
-from canary.api.changes import Change, is_worth_listing
+from canary.api.changes import Delta, is_worth_listing
 from canary.api.diff import Diff
 
 _MOST_PRIVATE = 40
@@ -16,7 +16,7 @@ def show(lines: Iterable[str]) -> None:
         print(inert(without_credentials(line)))
 
 
-def _changes(title: str, changes: list[Change]) -> Iterator[str]:
+def _changes(title: str, changes: list[Delta]) -> Iterator[str]:
     for kind, group in groupby(changes, lambda change: change.kind):
         yield from ("", f"{title}, {kind}:")
         for change in group:

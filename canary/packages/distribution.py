@@ -62,20 +62,23 @@ class Distribution:
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()
 
-    def read(self, file: str, most: int = LARGEST_FILE) -> bytes | None:
-        """Return a file's content, or None if it is larger than `most` bytes."""
+    def content(self, file: str, most: int = -1) -> bytes:
         try:
             with self.files[file]() as opened:
-                content = opened.read(most + 1)
+                return opened.read(most)
         except (*_DAMAGE, RuntimeError) as error:
             raise Trouble(f"{file} in {self} cannot be read: {error}") from None
-        return content if len(content) <= most else None
+
+    def read(self, file: str) -> bytes | None:
+        """Return a file's content, unless it is too large to be anybody's source."""
+        content = self.content(file, LARGEST_FILE + 1)
+        return content if len(content) <= LARGEST_FILE else None
 
     def source(self, module: str) -> bytes:
         """Return the code of a module, which is empty if it has none."""
         stem = module.replace(".", "/")
         found = (file for file in (f"{stem}/__init__.py", f"{stem}.py") if file in self.files)
-        return next((self.read(file) or b"" for file in found), b"")
+        return next(map(self.content, found), b"")
 
     def as_subject(
         self,

@@ -37,7 +37,7 @@ _OUTSIDE_TROUBLE = re.compile(
     r"|could not be queried|returned a 403|Received some unexpected|Git operation failed"
     r"|No space left|Disk quota|has no publish time|missing an upload date|invalid package format"
 )
-_DAMAGED = re.compile(r"Failed to extract archive|Hash mismatch for")
+_DAMAGED = re.compile(r"Failed to extract archive|(Hash|Size) mismatch for")
 _OWN_TROUBLE = re.compile(r"No interpreter found|uv\.lock|lockfile")
 _CAP = re.compile(r"([\w.-]+)\S* depends? on ([\w.-]+)(?:\[\S+\])?([<>=!~]\S+?),?(?= |$)")
 

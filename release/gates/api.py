@@ -1,13 +1,10 @@
 """The version number owns up to what changed in the API since the release below it."""
 
-from dataclasses import replace
-
 from packaging.version import Version
 
 from canary._util.words import counted
-from canary.api import changelog, fetching, guide, options
-from canary.api.diff import compare_releases
-from canary.resolve.releases import Release
+from canary.gating import apis
+from canary.gating.index import Release
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary, advisory
 from release.index import Index
@@ -35,10 +32,8 @@ def _compared(candidate: Candidate) -> Findings:
         yield Summary("the index has no earlier release to compare with")
         return
     folder = candidate.source.folder
-    old = fetching.of_release(candidate.fetcher, releases, wheel.name, earlier)
-    new = replace(wheel, changelog=lambda: changelog.in_folder(folder))
-    diff = compare_releases(old, new, options.load(candidate.project).private)
-    candidate.guide = guide.render(diff, new)
+    project, catalog = candidate.project, candidate.catalog
+    diff, candidate.guide = apis.compare(project, catalog, releases, earlier, wheel, folder)
     needed = next_breaking(earlier.version)
     is_promised = (
         not earlier.version.is_prerelease and Version(wheel.parsed_version.base_version) < needed
@@ -47,7 +42,8 @@ def _compared(candidate: Candidate) -> Findings:
         fix = f"Restore that, release as {needed}, or list it under private in [tool.canary.api]."
         for change in diff.breaks[:_MOST_LISTED]:
             yield Problem(
-                f"{wheel.parsed_version} promises not to break {old.version}, but {change}", fix
+                f"{wheel.parsed_version} promises not to break {diff.old.version}, but {change}",
+                fix,
             )
         if rest := diff.breaks[_MOST_LISTED:]:
             yield Problem(f"and {counted(len(rest), 'more break')}", "`canary api diff` lists all.")

@@ -5,9 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from canary._util.words import counted, listed
+from canary.gating.packages import Archive, imports
 from canary.model.subject import module_name
-from canary.packages import imports
-from canary.packages.distribution import LARGEST_SOURCE, Archive
 from canary.project import git
 from release.gates.support import homes
 from release.gates.support.candidate import Candidate
@@ -66,11 +65,7 @@ def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
 
 def _code(wheel: Archive) -> dict[str, bytes]:
     """Read the modules, but not those that the repair of a wheel for Windows patches."""
-    code = {
-        file: wheel.read(file, LARGEST_SOURCE) or b""
-        for file in wheel.files
-        if file.endswith(".py")
-    }
+    code = {file: wheel.content(file) for file in wheel.files if file.endswith(".py")}
     return {n: c.replace(b"\r\n", b"\n") for n, c in code.items() if b"delvewheel" not in c}
 
 

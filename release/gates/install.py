@@ -10,7 +10,7 @@ from release.gates.support import excuses, installing, modules
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown
 from release.gates.support.installing import Result, Target
-from release.gates.support.modules import Task
+from release.gates.support.modules import Loadable
 
 
 def _fix(result: Result, target: Target) -> str:
@@ -27,7 +27,7 @@ def _fix(result: Result, target: Target) -> str:
     )
 
 
-def _with_extras(candidate: Candidate, target: Target, failed: dict[Task, Result]) -> Findings:
+def _with_extras(candidate: Candidate, target: Target, failed: dict[Loadable, Result]) -> Findings:
     """Take out of `failed` what an extra makes work."""
     for extras in excuses.extras_to_try(dict(failed), target):
         tasks = [task for task, result in failed.items() if _may_lack_a_package(result)]
@@ -57,7 +57,7 @@ def _examine(candidate: Candidate, target: Target) -> Findings:
     tasks = installing.planned(candidate, target.wheel)
     by_name, mains = {task.name: task for task in tasks}, modules.main_packages(target.wheel)
     errors = [result for result in bare.results if result.error]
-    failed = {by_name.get(r.name, Task("module", r.name, "")): r for r in errors}
+    failed = {by_name.get(r.name, Loadable("module", r.name, "")): r for r in errors}
     is_usable = not mains or not mains <= {task.name for task in failed}
     excused = defaultdict(list)
     for task, result in list(failed.items()) if is_usable else ():

@@ -7,7 +7,7 @@ import rich
 from twine.commands import check
 from twine.exceptions import TwineException
 
-from canary.packages.distribution import Archive
+from canary.gating.packages import Archive
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Problem, Summary
 

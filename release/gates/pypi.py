@@ -15,7 +15,7 @@ from packaging.metadata import RawMetadata
 from packaging.utils import parse_wheel_filename
 
 from canary._util.words import listed
-from canary.packages.distribution import Archive
+from canary.gating.packages import Archive
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary
 

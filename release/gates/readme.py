@@ -3,34 +3,23 @@
 import re
 
 from canary._util.words import counted
-from canary.api import check, documents, options
-from canary.api.audit import audit
-from canary.api.options import Fault
+from canary.gating import apis
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown, advisory
 
-_STILL_WORKING = (Fault.DEPRECATED, Fault.PRIVATE)
+_README = re.compile(r"(?i)readme\.(md|markdown)")
 
 
 def _audited(candidate: Candidate) -> Findings:
-    source = candidate.source
-    wheel = candidate.built.wheels[0]
-    names = [name for name in source.files if re.fullmatch(r"(?i)readme\.(md|markdown)", name)]
-    pages = [documents.read(source.folder / name, source.folder, wheel) for name in names]
-    if not (pages := pages or documents.readme(wheel)):
+    source, wheel, as_of = candidate.source, candidate.built.wheels[0], candidate.options.as_of
+    pages = [source.folder / name for name in source.files if _README.fullmatch(name)]
+    found = apis.check_readme(candidate.project, candidate.catalog, wheel, pages, as_of)
+    if not found:
         yield Summary("not checked: there is no README in Markdown")
         return
-    chosen = options.load(candidate.project)
-    wanted = (
-        check.dependencies(candidate.fetcher, wheel) if check.reach_beyond(pages, wheel) else []
-    )
-    upstreams, missed = check.fetch_all(
-        candidate.fetcher, map(str, wanted), candidate.options.as_of
-    )
-    found = audit(pages, wheel, upstreams, chosen, problems=missed)
     for finding in found.findings:
         fix = "Mend the block, or mark the line with `# canary: ignore`."
-        yield Note(finding) if finding.kind in _STILL_WORKING else Problem(str(finding), fix)
+        yield Note(finding) if finding.kind in apis.STILL_WORKING else Problem(str(finding), fix)
     yield from map(Unknown, found.problems)
     yield Summary(f"{counted(len(found.findings), 'finding')} in {counted(found.blocks, 'block')}")
 

@@ -3,7 +3,7 @@
 import re
 
 from canary._util.words import listed
-from canary.packages.distribution import contents
+from canary.gating.packages import contents
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary
 from release.options import matches

@@ -10,8 +10,8 @@ from pathlib import Path
 from canary._util.errors import Obstacle, Uninstallable
 from canary._util.parsing import SCOPES, parse
 from canary._util.words import listed, shortened
-from canary.cell import log
 from canary.config.settings import Settings
+from canary.gating.cells import log
 from release.gates.support import installing
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown

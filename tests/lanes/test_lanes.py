@@ -200,6 +200,21 @@ def test_published_runs_the_release_with_the_tests_at_its_tag(app, index):
     assert (result.code, result.versions("app")) == (0, ["1.0"])
 
 
+def test_published_finds_its_tag_by_the_tag_prefix(app, index):
+    index.add("app", "1.0", "def answer(): return 42", requires=["dep"])
+    app.configure(more='[tool.canary.release]\ntag-prefix = "core/"')
+    app.commit()
+    app.git("tag", "core/1.0")
+    app.tests("import another_package_of_the_repository")
+    app.commit()
+    app.git("tag", "v1.0")
+
+    result = app.run("published")
+
+    assert (result.code, result.versions("app")) == (0, ["1.0"])
+    assert "the tests at core/1.0" in result.output
+
+
 def test_published_without_a_tag_takes_the_smoke_script_or_cannot_tell(app, index):
     never_published = app.run("published")
     index.add("app", "0.9", BROKEN)

@@ -30,6 +30,15 @@ def test_tags_are_read_as_pep_440(tag, prefix, version):
     assert Scheme("my-app", prefix).version(tag) == (version and Version(version))
 
 
+def test_of_several_tags_the_one_with_the_name_counts():
+    tags = ["v1.0", "libs/my-app/v1.0", "release-1.0", "release-2", "v2", "libs/other/v3"]
+
+    assert list(Scheme("my-app", None).versions(sorted(tags)).items()) == [
+        (Version("1.0"), "libs/my-app/v1.0"),
+        (Version("2"), "v2"),
+    ]
+
+
 def test_every_disagreement_is_reported_at_once(app, index, monkeypatch):
     app.declare(version="0.69.1")
     app.write({"app/__init__.py": "__version__ = '.'.join(['0', '68'])"})

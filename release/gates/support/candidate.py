@@ -6,11 +6,10 @@ from typing import Any, TypeVar, cast
 
 from canary._util.errors import Obstacle, Trouble
 from canary._util.threads import Once
-from canary.api.fetching import Fetcher
-from canary.cell.trials import Trials
+from canary.gating.cells import Trials
+from canary.gating.packages import Archive
 from canary.github import actions
 from canary.model.subject import Subject
-from canary.packages.distribution import Archive
 from canary.project import git
 from canary.project.project import Project
 from canary.project.tags import Scheme
@@ -28,14 +27,13 @@ class Candidate:
         self, project: Project, trials: Trials, options: ReleaseSettings, tag: str | None
     ) -> None:
         self.project, self.trials, self.catalog = project, trials, trials.catalog
-        self.fetcher = Fetcher(project, self.catalog)
         self.options = options
         self.folder = project.folder
         self.interpreters = Interpreters(self.catalog)
         self.source = source.export(
             project.folder, self.catalog.uv.new_folder() / project.folder.name
         )
-        self.builder = Builder(self.catalog.uv, self.source)
+        self.builder = Builder(self.catalog, self.source)
         self.scheme = Scheme(source.declared(project.pyproject, "name"), options.tag_prefix)
         commit = self.source.commit
         listing = git.demand(project.folder, "tag", "--points-at", commit) if commit else ""

@@ -6,11 +6,10 @@ import sys
 from collections.abc import Iterator
 
 from canary._util.parsing import parse
+from canary.gating.packages import Archive, imports
 from canary.model.subject import Subject, is_for_developers
-from canary.packages import imports
-from canary.packages.distribution import Archive
 from release.gates.support.installing import Result, Target
-from release.gates.support.modules import Task
+from release.gates.support.modules import Loadable
 
 # Modules that exist on some systems, or in some builds of Python, only.
 _NOT_EVERYWHERE = re.compile(
@@ -51,7 +50,7 @@ def _is_guarded(wheel: Archive, module: str, line: int) -> bool:
     )
 
 
-def _is_for_elsewhere(task: Task, result: Result, target: Target) -> bool:
+def _is_for_elsewhere(task: Loadable, result: Result, target: Target) -> bool:
     places = [(module, line) for module, line in result.frames if "importlib" not in module]
     module, line = places[-1] if places else (task.module, None)
     # An ordinary module that leads to another system's module is broken for users here.
@@ -89,7 +88,7 @@ def _offered(target: Target) -> dict[str, list[str]]:
 def _is_probed(wheel: Archive, module: str) -> bool:
     """Whether the package tries to import a module somewhere, and so knows it to be optional."""
     probe = re.compile(rb"\btry:.*\s+import %b\b" % module.encode())
-    code = (wheel.read(file) or b"" for file in wheel.files if file.endswith(".py"))
+    code = (wheel.content(file) for file in wheel.files if file.endswith(".py"))
     return any(map(probe.search, code))
 
 
@@ -102,13 +101,13 @@ def _is_only_tried(subject: Subject, module: str) -> bool:
     return bool(uses) and all(use.is_tried for use in uses)
 
 
-def _is_meant_for(extra: str, packages: list[str], task: Task, result: Result) -> bool:
+def _is_meant_for(extra: str, packages: list[str], task: Loadable, result: Result) -> bool:
     is_named = _squeezed(extra) in map(_squeezed, re.split(r"[._]", task.module))
     return is_named or any(_resembles(package, result.missing) for package in packages)
 
 
 def excuse(
-    task: Task, result: Result, target: Target, tasks: list[Task], subject: Subject
+    task: Loadable, result: Result, target: Target, tasks: list[Loadable], subject: Subject
 ) -> str | None:
     """Why no user meets this failure, if none does. A command has no excuse."""
     if task.kind == "command":
@@ -138,7 +137,7 @@ def excuse(
     return None
 
 
-def extras_to_try(failed: dict[Task, Result], target: Target) -> Iterator[tuple[str, ...]]:
+def extras_to_try(failed: dict[Loadable, Result], target: Target) -> Iterator[tuple[str, ...]]:
     """Each extra that adds something, the likeliest first, and then all of them together."""
     offered = _offered(target)
 

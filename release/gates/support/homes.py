@@ -4,10 +4,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from canary.cell import layout
+from canary.gating.cells import layout
+from canary.gating.packages import Archive
 from canary.model.cell import Snapshot
 from canary.model.subject import NOT_THE_LIBRARY
-from canary.packages.distribution import Archive
 from release.gates.support.candidate import Candidate
 
 

@@ -12,15 +12,15 @@ from packaging.tags import sys_tags
 from canary._util import threads
 from canary._util.errors import Trouble, UsageError
 from canary.config.settings import Settings
+from canary.gating.cells import prepare
+from canary.gating.packages import Archive
 from canary.model.outcome import Outcome
 from canary.model.pins import Request
 from canary.model.python import Python
-from canary.packages.distribution import Archive
-from canary.packages.setups import prepare
 from release.gates.support import modules
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Finding, Findings, Problem, Summary
-from release.gates.support.modules import Task
+from release.gates.support.modules import Loadable
 from release.options import matches
 
 
@@ -121,7 +121,7 @@ def run(candidate: Candidate, target: Target, folder: Path, settings: Settings) 
 
 
 def imports(
-    candidate: Candidate, target: Target, tasks: Sequence[Task], extras: tuple[str, ...] = ()
+    candidate: Candidate, target: Target, tasks: Sequence[Loadable], extras: tuple[str, ...] = ()
 ) -> Imports:
     """Do the tasks in an empty folder, with nothing installed but the wheel and `extras`."""
     folder, exchange = candidate.catalog.uv.new_folder(), candidate.catalog.uv.new_folder()
@@ -146,8 +146,8 @@ def imports(
     return Imports(tuple(results), log)
 
 
-def planned(candidate: Candidate, wheel: Archive) -> list[Task]:
-    def plan() -> list[Task]:
+def planned(candidate: Candidate, wheel: Archive) -> list[Loadable]:
+    def plan() -> list[Loadable]:
         tasks = modules.tasks(wheel, candidate.subject(wheel))
         return [t for t in tasks if not matches(t.module, candidate.options.skip_imports, ".")]
 

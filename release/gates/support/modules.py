@@ -9,9 +9,8 @@ from pathlib import PurePosixPath
 from typing import Literal
 
 from canary._util.errors import Uninstallable
+from canary.gating.packages import Archive, imports
 from canary.model.subject import Subject, import_roots, module_name
-from canary.packages import imports
-from canary.packages.distribution import LARGEST_UNPACKED, Archive
 
 _TESTS = re.compile(r"(^|/)(tests|testsuite|testing/suite|conftest)[./]")
 # Without an __init__.py, such a folder holds files that the package copies or runs, not modules.
@@ -21,7 +20,7 @@ _DATA_FOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Task:
+class Loadable:
     # A script would run if it were imported, so it is only compiled.
     kind: Literal["module", "script", "command", "plugin"]
     name: str
@@ -64,7 +63,7 @@ def _passed_over(subject: Subject) -> set[str]:
     return tests | (doubtful - imports.needed(subject, doubtful))
 
 
-def tasks(wheel: Archive, subject: Subject) -> Iterator[Task]:
+def tasks(wheel: Archive, subject: Subject) -> Iterator[Loadable]:
     passed_over = _passed_over(subject)
     roots = tuple(f"{root}." for root in import_roots(wheel.files))
     found = {}
@@ -76,14 +75,15 @@ def tasks(wheel: Archive, subject: Subject) -> Iterator[Task]:
             continue
         if file in passed_over:
             continue
-        content = wheel.read(file, LARGEST_UNPACKED) or b""
         # A shared library for ctypes has the ending of an extension, but no such function.
-        if path.suffix != ".py" and not re.search(b"PyInit|PyModExport", content):
+        if path.suffix != ".py" and not re.search(b"PyInit|PyModExport", wheel.content(file)):
             continue
         is_script = path.name == "__main__.py" and not re.search(
-            rb"__name__ *== *.__main__", content
+            rb"__name__ *== *.__main__", wheel.content(file)
         )
-        found[name] = Task("script", name, file) if is_script else Task("module", name, name)
+        found[name] = (
+            Loadable("script", name, file) if is_script else Loadable("module", name, name)
+        )
     yield from (found[name] for name in sorted(found))
     for point in _entry_points(wheel):
         is_command = point.group in ("console_scripts", "gui_scripts")
@@ -91,4 +91,4 @@ def tasks(wheel: Archive, subject: Subject) -> Iterator[Task]:
         # Some groups hold settings or paths, which nobody loads.
         if is_command or re.fullmatch(r"[\w.]+(:[\w.]+)?", target):
             name = f"the entry point {point.name} in {point.group}"
-            yield Task("command" if is_command else "plugin", name, target, point.group)
+            yield Loadable("command" if is_command else "plugin", name, target, point.group)

@@ -1,0 +1,8 @@
+"""Run a command in a cell that holds a wheel."""
+
+from canary.cell import layout, log
+from canary.cell.trials import Trials
+from canary.evaluate.runs import opened
+from canary.packages.setups import prepare
+
+__all__ = ["Trials", "layout", "log", "opened", "prepare"]
