@@ -30,7 +30,7 @@ class Unanswered(Trouble):
 
 
 def _rate_limit(response: requests.Response, attempt: int) -> float | None:
-    """How long GitHub asks us to wait, if it does."""
+    """Return how long GitHub asks us to wait, if it does."""
     headers = response.headers
     if response.status_code not in (403, 429):
         return None

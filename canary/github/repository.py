@@ -58,7 +58,7 @@ class GitHubRepository:
             return _ACTIONS_BOT
 
     def tickets(self) -> list[Ticket]:
-        """Those that no stranger can have made. Either sign will do, as a label can be dropped."""
+        """List the issues with our label or our login, which no stranger can have made."""
         found = {
             item["number"]: item
             for sign in ({"labels": LABEL}, {"creator": self._login()})
@@ -87,7 +87,7 @@ class GitHubRepository:
         return msgspec.convert(self._client.get(self._workflow(file)), Workflow)
 
     def runs(self, file: str, **query: str) -> list[WorkflowRun]:
-        """The latest ones, newest first."""
+        """List a workflow's latest runs, newest first."""
         page = self._client.get(f"{self._workflow(file)}/runs", per_page="100", **query)
         return msgspec.convert(page["workflow_runs"], list[WorkflowRun])
 

@@ -10,7 +10,7 @@ KINDS = ("json", "html", "junit")
 
 
 def configured(folder: Path) -> dict[str, Path]:
-    """By kind. Read on their own, so that they are known even if another setting is wrong."""
+    """Return the files by kind, even if another setting is wrong."""
     with contextlib.suppress(UsageError):
         table = table_at(read_pyproject(folder), "tool", "canary")
         names = {kind: name.strip() for kind in KINDS if isinstance(name := table.get(kind), str)}

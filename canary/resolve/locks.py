@@ -114,7 +114,7 @@ def _from_requirements(path: Path, project: Path, python: Python, uv: Uv) -> dic
 
 
 def _without_conflicts(path: Path, project: Path, wanted: Wanted) -> Iterator[str]:
-    """Options for as much of a uv.lock as can be installed together.
+    """Yield options for as much of a uv.lock as can be installed together.
 
     uv would export extras and groups that conflict with nothing to tell their releases apart.
     """
@@ -146,7 +146,7 @@ def _export(path: Path, project: Path, wanted: Wanted, uv: Uv) -> Path:
 
 
 def _translated(path: Path, python: Python, declared: Iterable[Requirement]) -> Entry:
-    """A lock of Poetry or PDM in the standard's terms."""
+    """Read a lock of Poetry or PDM in the standard's terms."""
     document = read_toml(path)
     packages = document.get("package", ())
     # Before Poetry 1.3 the hashes had a table of their own.

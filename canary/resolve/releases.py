@@ -49,7 +49,7 @@ class File(msgspec.Struct, frozen=True, rename="kebab"):
 
     @property
     def tags(self) -> frozenset[Tag]:
-        """Empty for an sdist."""
+        """Return a wheel's tags, and none for an sdist."""
         is_wheel = self.filename.endswith(".whl")
         return parse_wheel_filename(self.filename)[3] if is_wheel else frozenset()
 
@@ -75,7 +75,7 @@ class Release:
         return any(f.tags & python.tags and python.meets(f.requires_python) for f in self.files)
 
     def refuses(self, python: Python) -> str | None:
-        """Why this release cannot be installed on `python`, if it cannot."""
+        """Say why this release cannot be installed on `python`, if it cannot."""
         allowed = [file for file in self.files if python.meets(file.requires_python)]
         if not allowed:
             return f"needs Python {self.files[0].requires_python}"
@@ -142,7 +142,7 @@ def _from_html(html: bytes) -> Iterator[File]:
 
 
 def _is_listing(html: bytes, files: list[File], name: str) -> bool:
-    """One without files is known by the heading or the version tag that indexes give it."""
+    """Tell a listing from another page. An empty one has a heading or a version tag."""
     prefix = f"{canonicalize_name(name)}-"
     named = (canonicalize_name(file.filename).startswith(prefix) for file in files)
     return any(named) or re.search(rb"(?i)links for|pypi:repository-version", html) is not None
@@ -170,7 +170,7 @@ class Releases:
             self._session.mount(scheme, HTTPAdapter(max_retries=retry))
 
     def of(self, name: str, as_of: dt.datetime | None = None) -> tuple[Release, ...]:
-        """The releases that existed at `as_of`, in version order, yanked ones included."""
+        """List the releases that existed at `as_of`, in version order, yanked ones included."""
         releases = []
         for version, files in sorted(self._listed.get(name, lambda: self._list(name)).items()):
             if known := [f for f in files if not (as_of and (f.upload_time or as_of) > as_of)]:
@@ -181,7 +181,7 @@ class Releases:
         return next((r for r in self.of(name) if r.version == Version(version)), None)
 
     def sha256(self, file: File) -> str:
-        """The hash that the index states, or else that of the bytes which it serves."""
+        """Return the hash that the index states, or else that of the bytes which it serves."""
         if stated := file.hashes.get("sha256"):
             return stated.lower()
         return hashlib.sha256(b"".join(self.download(file))).hexdigest()
@@ -278,7 +278,7 @@ def _local_files(path: Path) -> list[File]:
 
 
 def _credentials(index: dict[str, Any]) -> tuple[str, str] | None:
-    """A named index's login. requests itself reads one from the address or from .netrc."""
+    """Return a named index's login. requests itself reads one from the address or .netrc."""
     prefix = "UV_INDEX_" + re.sub(r"\W", "_", index.get("name", "")).upper()
     login = os.environ.get(f"{prefix}_USERNAME", ""), os.environ.get(f"{prefix}_PASSWORD", "")
     return login if any(login) else None

@@ -7,7 +7,7 @@ from canary.model.report import Range
 
 
 def lines(found: Range) -> Iterator[str]:
-    """A title, then the details."""
+    """Yield a title, then the details."""
     extra = f" (extra {found.extra})" if found.extra else ""
     works = f": {found.oldest} to {found.newest} work" if found.oldest else ""
     yield f"{found.package}{found.declared}{extra}{works}"

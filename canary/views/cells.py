@@ -14,7 +14,7 @@ def title(report: Report) -> str:
 
 
 def versions(report: Report, cell: CellReport) -> str:
-    """The upstreams' versions, first those that set this cell apart from the others."""
+    """List the upstreams' versions, first those that set this cell apart from the others."""
 
     def is_everywhere(pin: tuple[str, str]) -> bool:
         return all(other.packages.get(pin[0], pin[1]) == pin[1] for other in report.cells)
@@ -35,10 +35,10 @@ def has_pythons(report: Report) -> bool:
 
 
 def falls_short(cell: CellReport) -> bool:
-    """Its tests passed, but that establishes less than was asked."""
+    """Tell whether its tests passed, but that establishes less than was asked."""
     return cell.status is Light.INCONCLUSIVE and cell.verdict.light is Light.GREEN
 
 
 def result(cell: CellReport) -> str:
-    """The verdict, unless that would pass an inconclusive cell off as a good one."""
+    """Return the verdict, unless that would pass an inconclusive cell off as a good one."""
     return cell.status if falls_short(cell) else cell.verdict

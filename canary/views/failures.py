@@ -46,7 +46,7 @@ class ErrorGroup:
 
 
 def grouped(seen: Iterable[Sighting]) -> list[ErrorGroup]:
-    """New errors come before those that the control shares, and common ones before rare."""
+    """Group by error: new ones before those that the control shares, common before rare."""
     groups = defaultdict(list)
     for sighting in seen:
         failure = sighting.failure

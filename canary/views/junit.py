@@ -77,7 +77,7 @@ def _suite(report: Report, cell: CellReport) -> Element:
 
 
 def _findings(report: Report) -> Iterator[Element]:
-    """What belongs to no cell."""
+    """Render what belongs to no cell."""
 
     def case(name: str, light: Light, title: str, *details: str) -> Element:
         if light is Light.GREEN:

@@ -48,7 +48,7 @@ def fenced(lines: Iterable[str], longest: int = _LONGEST_LINE) -> str:
 
 
 def bullets(items: Sequence[str]) -> str:
-    """`items` are Markdown already."""
+    """Render a list of items that are Markdown already."""
     more = [f"and {len(items) - _MOST_ITEMS} more"] if len(items) > _MOST_ITEMS else []
     return "\n".join(f"- {item}" for item in (*items[:_MOST_ITEMS], *more))
 
@@ -58,13 +58,13 @@ def folded(title: str, content: str) -> str:
 
 
 def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A bar ends a column even inside code, and backslashes before it are read in two ways."""
+    """Render a table. A bar ends a column even in code, and backslashes before it are unsafe."""
     body = ([re.sub(r"\\*\|", r"\\|", entry) for entry in row] for row in rows)
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
 
 
 def document(blocks: Iterable[str], most_bytes: int) -> str:
-    """Leaves out whole blocks, so that no fence is ever cut open."""
+    """Join the blocks that fit, each whole, so that no fence is ever cut open."""
     kept, room, is_cut = [], most_bytes - len(_CUT) - 1, False
     for block in filter(None, blocks):
         if (size := len(block.encode()) + 2) <= room:
@@ -80,7 +80,7 @@ def log(output: str) -> str:
 
 
 def of_cause(cause: Cause) -> Iterator[str]:
-    """What follows its headline."""
+    """Render what follows a cause's headline."""
     yield fenced([cause.error, *([f"at {cause.where}"] if cause.where else [])])
     links = (f"<{link}>" if _PLAIN_LINK.fullmatch(link) else code(link) for link in cause.links)
     yield bullets([*map(text, causes.circumstances(cause)), *links])

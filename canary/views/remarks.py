@@ -46,6 +46,6 @@ def notes(report: Report) -> list[str]:
 
 
 def sections(report: Report) -> dict[str, list[str]]:
-    """By title, those that have anything to say."""
+    """Return by title the sections that have anything to say."""
     found = {"Problems": problems(report), **observations(report), "Notes": notes(report)}
     return {title: lines for title, lines in found.items() if lines}

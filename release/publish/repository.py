@@ -45,7 +45,7 @@ class Repository:
 
     @cached_property
     def login(self) -> tuple[str, str] | None:
-        """A stored login. Asked for a password, twine might mint a token, even in a dry run."""
+        """Find a stored login. Asked for one, twine might mint a token, even in a dry run."""
         user = _variable("USERNAME") or self._config.get("username")
         password = _variable("PASSWORD") or self._config.get("password")
         if not password:

@@ -67,7 +67,7 @@ def _decoded(response: requests.Response, kind: type[T]) -> T:
 
 
 def publisher(identity: str) -> str:
-    """The four values that PyPI's form asks for, from the claims that it will match them with."""
+    """List the four values that PyPI's form asks for, from the claims that must match them."""
     claims = msgspec.json.decode(ambient.decode_oidc_token(identity)[1], type=_Claims)
     owner, _, repository = claims.repository.partition("/")
     caller, called = (r.partition("@")[0] for r in (claims.workflow_ref, claims.job_workflow_ref))
@@ -97,7 +97,7 @@ class Exchange:
         self.secrets: list[str] = []
 
     def identity(self) -> str:
-        """A new one each time: an identity mints once."""
+        """Fetch a new one each time: an identity mints once."""
         response = self._ask("GET", "audience")
         if response.status_code in (401, 403, 404, 405):
             raise UsageError(

@@ -37,7 +37,7 @@ def combined(reports: Sequence[Report]) -> Report:
 
 
 def merge(paths: Sequence[Path], skip: Path | None) -> Report:
-    """`paths` are reports, a plan, or folders that hold them and, perhaps, `skip`."""
+    """Merge reports, a plan, or folders that hold them, but for the file `skip`."""
     files = [
         file
         for p in paths

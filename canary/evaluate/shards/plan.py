@@ -62,7 +62,7 @@ class _PlanFile:
 
 
 def read(path: Path) -> tuple[Report, Work]:
-    """A plan is a report of what planning found, with the work that remains."""
+    """Read a plan: a report of what planning found, and the work that remains."""
     report = load(path)
     with contextlib.suppress(msgspec.DecodeError):
         work = msgspec.json.decode(path.read_bytes(), type=_PlanFile).plan
@@ -94,7 +94,7 @@ def _planned(catalog: Catalog, python: str | None, choice: Choice) -> PlannedCel
 
 
 def deal(cells: Sequence[PlannedCell], most: int | None) -> tuple[tuple[PlannedCell, ...], ...]:
-    """Even shards, in which cells of one Python stay together, as they share an environment."""
+    """Make even shards. Cells of one Python stay together, as they share an environment."""
     count = min(most or min(math.ceil(len(cells) / _CELLS_PER_SHARD), _USUAL_SHARDS), len(cells))
     ordered = sorted(cells, key=lambda cell: cell.python or "")
     cuts = [len(cells) * number // count for number in range(count + 1)] if count else []
@@ -102,7 +102,7 @@ def deal(cells: Sequence[PlannedCell], most: int | None) -> tuple[tuple[PlannedC
 
 
 def pythons(project: Project) -> list[str]:
-    """The versions that the lanes ask for, so that a CI job can install them first."""
+    """List the versions that the lanes ask for, so that a CI job can install them first."""
     own = "{}.{}".format(*sys.version_info)
     asked = (column.python or own for column in columns(project))
     return [version for version in dict.fromkeys(asked) if version[0].isdigit()]

@@ -36,7 +36,7 @@ class Alert:
 
 
 def _breaks(report: Report) -> list[Alert]:
-    """One alert for each break, although two Pythons may see its ends differently."""
+    """Make one alert for each break, although two Pythons may see its ends differently."""
     found: list[Alert] = []
     for cause in sorted(report.causes, key=lambda cause: bool(cause.known)):
         seen = tuple(symptoms.of_failures(attribution.explained(report, cause)))

@@ -129,7 +129,7 @@ def _settle(issue: Issue, record: Record, run: Run) -> Action:
 
 
 def decide(run: Run, issues: Sequence[Issue]) -> Iterator[Action]:
-    """`issues` are those of the run's workflow, and none has heard of a later run."""
+    """Choose the actions. `issues` are the workflow's, and none has heard of a later run."""
     report, proof, now = run.report, Proof(run.report), Moment.of(run.report)
     issues = [replace(issue, record=renamed(issue.record, report)) for issue in issues]
     found = list(alerts(report, issues))

@@ -24,7 +24,7 @@ class IssueState(IntEnum):
 
 
 def is_same_break(one: RecordedCause, other: RecordedCause, *, share_tests: bool) -> bool:
-    """A backport moves the good end, and a Python that a release lacks moves the bad one."""
+    """Compare two breaks. A backport moves the good end, and a missing Python the bad one."""
     if one.package != other.package:
         return False
     good, bad, other_good, other_bad = map(Version, (*one[1:], *other[1:]))
@@ -56,7 +56,7 @@ class Issue:
         return test in self._wholes or not self._tests.isdisjoint(around)
 
     def covers(self, symptom: Symptom) -> bool:
-        """Whether a symptom that nothing is blamed for tonight has been reported here."""
+        """Tell whether a symptom that nothing is blamed for tonight has been reported here."""
         record, cell = self.record, symptom.cell
         topic = Topic.FAILURES if record.topic is Topic.CAUSE else record.topic
         if topic is not symptom.topic or (record.resolved and self.standing is not IssueState.OPEN):

@@ -39,14 +39,14 @@ class _Showing:
 
 
 def _is_whole_matrix(report: Report) -> bool:
-    """With a cell missing, the old releases that pass would speak for the new one that fails."""
+    """Tell whether no cell is missing, or old releases would speak for one that fails."""
     return not any(
         f.lane == "matrix" or f.code is Code.MISSING_SHARD for f in report.findings if f.is_problem
     ) and all(cell.varied for cell in report.cells if cell.lane == "matrix")
 
 
 def _avoids_cause(cell: CellReport, record: Record) -> bool:
-    """Whether something else kept the cell from the release that it was to try."""
+    """Tell whether something else kept the cell from the release that it was to try."""
     name = record.boundary.package if record.boundary else None
     return any(f.code is Code.HELD_BACK and f.package == name for f in cell.findings)
 
@@ -68,7 +68,7 @@ class Proof:
         return lane if is_dropped else self._cells.get(place, [])
 
     def _witnesses(self, record: Record, place: Place) -> list[CellReport]:
-        """The cells at a place, unless there is a doubt about any of them."""
+        """Return the cells at a place, unless there is a doubt about any of them."""
 
         def is_doubtful(cell: CellReport) -> bool:
             # A stored pass under the very pins that failed may be older than the failure.
@@ -104,7 +104,7 @@ class Proof:
         return bool(due) and all(map(own.passes, due)) and not any(map(own.fails, record.tests))
 
     def owed(self, record: Record) -> tuple[FailedRelease, ...]:
-        """The record's releases that are still declared, and have not been seen to pass."""
+        """List the record's releases that are still declared, and were not seen to pass."""
         left = [release for release in record.releases if not self._has_passed(release, record)]
         if record.boundary:
             # Bounds that exclude the release that was sampled may still admit the one to blame.
@@ -114,7 +114,7 @@ class Proof:
         return tuple(dict.fromkeys(unsettled))
 
     def outstanding(self, record: Record) -> Record:
-        """The record without the tests, places and releases that this report clears."""
+        """Return the record without the tests, places and releases that this report clears."""
         record = replace(record, releases=self.owed(record))
         # Other releases do not speak for one that is owed.
         waiting = {release.place for release in record.releases}
@@ -137,7 +137,7 @@ class Proof:
         return replace(record, tests=tests, places=places if places or not tests else record.places)
 
     def settles(self, record: Record) -> bool:
-        """For a record none of whose symptoms is in the report."""
+        """Tell whether the report clears a record, given that it shows none of its symptoms."""
         report = self._report
         if record.topic is Topic.UNPUBLISHED:
             served = symptoms.published(report)

@@ -90,7 +90,7 @@ class Record:
 
 
 def condensed(tests: Iterable[str]) -> tuple[str, ...]:
-    """The tests, or if an issue has no room for them their functions, or else their files."""
+    """Return the tests, or if an issue has no room for them their functions, or their files."""
     names = sorted(set(tests))
     coarser: list[Callable[[str], str]] = [str, function_of, lambda test: test.partition("::")[0]]
     for level in coarser:
@@ -101,7 +101,7 @@ def condensed(tests: Iterable[str]) -> tuple[str, ...]:
 
 
 def renamed(record: Record, report: Report) -> Record:
-    """A case's id may hold a version or a random value. Once it is gone, its function stands in."""
+    """Put its function in place of a case that is gone, as an id may hold a random value."""
     ids, functions = set(report.tests), set(map(function_of, report.tests))
     gone = {test for test in record.tests if test not in ids and function_of(test) in functions}
     tests = (function_of(test) if test in gone else test for test in record.tests)
@@ -118,12 +118,12 @@ def marker(record: Record) -> str:
 
 
 def remarked(body: str, record: Record) -> str:
-    """The same text with another record."""
+    """Return the same text with another record."""
     return _MARKER.sub(lambda _: marker(record), body, count=1)
 
 
 def read(body: str) -> Record | None:
-    """Only the first marker counts: a later one could be something that a test printed."""
+    """Read the first marker only: a later one could be something that a test printed."""
     if not (found := _MARKER.search(body)):
         return None
     try:

@@ -32,7 +32,7 @@ def of_failures(seen: Iterable[Sighting]) -> Iterator[Symptom]:
 
 
 def published(report: Report) -> str | None:
-    """The release that users get."""
+    """Name the release that users get."""
     ran = (cell for cell in report.cells if cell.lane == "published" and cell.packages)
     return next((cell.subject for cell in ran), None)
 

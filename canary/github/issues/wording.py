@@ -103,12 +103,12 @@ def _owed(record: Record) -> str:
 
 
 def revised(body: str, record: Record) -> str:
-    """The same account, with another record."""
+    """Return the same account, with another record."""
     return _POSTSCRIPT.sub("", remarked(body, record)) + _owed(record)
 
 
 def news(alert: Alert, issue: Issue, record: Record) -> str | None:
-    """What has changed enough to be worth a notification."""
+    """Say what has changed enough to be worth a notification."""
     before, lines = issue.record, []
     if alert.cause and before.topic is not Topic.CAUSE:
         lines.append(f"The cause was found: {causes.headline(alert.cause)}.")
