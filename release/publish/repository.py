@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from twine import auth, exceptions, utils
 
 from canary._util.errors import UsageError
-from canary.resolve.indexes import pypi_address
+from canary.gating.index import indexes
 from release.options import ReleaseSettings
 
 TOKEN_USER = "__token__"
@@ -32,7 +32,7 @@ class Repository:
     def simple_url(self) -> str:
         """Where such an index usually lists what was uploaded to it."""
         if self.url.startswith(utils.DEFAULT_REPOSITORY):
-            return pypi_address()
+            return indexes.pypi_address()
         return f"{self.url.rstrip('/').removesuffix('/legacy')}/simple/"
 
     @property
