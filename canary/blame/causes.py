@@ -7,7 +7,8 @@ from dataclasses import replace
 from canary._util import threads
 from canary._util.errors import Interrupted, Trouble
 from canary._util.words import listed
-from canary.blame.regressions import Blame, Inquiry
+from canary.blame.cell import search_for
+from canary.blame.found import Blame
 from canary.cell.trials import Trials
 from canary.evaluate.result import CellResult
 from canary.model.report import Remark, Report
@@ -45,7 +46,8 @@ def blame(
     tell, is_complete = teller(lambda line: say(f"blame: {line}")), True
     with threads.limited_to(budget):
         for result in red:
-            inquiry = Inquiry(project, trials, result, found, tell)
+            if not (inquiry := search_for(project, trials, result, found, tell)):
+                continue
             try:
                 inquiry.conduct()
             except Interrupted:

@@ -3,11 +3,12 @@
 import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from canary._util import threads
 from canary._util.words import counted, listed
 from canary.blame import describe, remedy
+from canary.blame.found import Blame, Proof
 from canary.blame.one_test import OneTest
 from canary.cell.trials import Trials
 from canary.evaluate.result import CellResult
@@ -15,7 +16,7 @@ from canary.evaluate.retries import settle
 from canary.model import verdict
 from canary.model.evidence import Trial
 from canary.model.outcome import COMMAND, SESSION, Failure, Kind, Outcome
-from canary.model.report import Cause, Remark, Remedy, merged
+from canary.model.report import Cause, Remark, Remedy
 from canary.model.sameness import signature
 from canary.project.project import Project
 from canary.search.boundary import Boundary, Probe
@@ -26,29 +27,6 @@ from canary.search.span import Span
 # Up to this many regressions all run in every probe; beyond it, one for each error.
 _FEW_TESTS = 12
 _MOST_MISSES_PER_ERROR = 2
-
-
-@dataclass
-class Blame:
-    """What the inquiries of one run have found so far."""
-
-    causes: tuple[Cause, ...] = ()
-    leads: list[Cause] = field(default_factory=list)
-    unsteady: list[str] = field(default_factory=list)
-    remedies: list[Remedy] = field(default_factory=list)
-    notes: list[Remark] = field(default_factory=list)
-
-    def add(self, cause: Cause) -> None:
-        self.causes = merged((*self.causes, cause))
-
-    def fullest(self, cause: Cause) -> Cause:
-        return next((known for known in self.causes if known.identity == cause.identity), cause)
-
-    def hints(self) -> dict[str, list[str]]:
-        hints: dict[str, list[str]] = {}
-        for cause in self.causes:
-            hints.setdefault(cause.package, []).extend((cause.last_good, cause.first_bad))
-        return hints
 
 
 class Inquiry:
@@ -165,6 +143,7 @@ class Inquiry:
             ]
             cause = replace(cause, tests=tuple(settled))
             self._blame.add(cause)
+            self._blame.proofs.setdefault(cause.identity, Proof(lab, culprit.boundary))
             for test in settled:
                 self._open.pop(test, None)
             if not self._blame.fullest(cause).reproduce:

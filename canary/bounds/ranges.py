@@ -12,7 +12,8 @@ from canary._util.errors import (
 )
 from canary._util.words import listed
 from canary.blame.causes import teller
-from canary.blame.regressions import Blame, Inquiry
+from canary.blame.found import Blame
+from canary.blame.regressions import Inquiry
 from canary.bounds.advice import keeping_cap
 from canary.bounds.chart import Chart
 from canary.bounds.rewrite import rewrite

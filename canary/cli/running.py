@@ -42,7 +42,7 @@ def run_cells(project: Project, selection: Selection) -> int:
         report, results = Survey(project, trials, progress, selection.planner).of(selection.columns)
         report = save(project, selection.amend(report))
         show(progress, report)
-        if red := [r for r in results if r.regressions and not r.choice.setup.settings.no_blame]:
+        if red := [r for r in results if r.is_red and not r.choice.setup.settings.no_blame]:
             from canary.blame.causes import blame  # A green run does without.
 
             report = save(project, blame(project, trials, report, red, progress.say))

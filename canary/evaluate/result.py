@@ -37,6 +37,10 @@ class CellResult:
         return self.judgement.verdict.light is Light.GREEN
 
     @property
+    def is_red(self) -> bool:
+        return self.judgement.verdict.light is Light.RED
+
+    @property
     def regressions(self) -> dict[str, Failure]:
         if self.control is None:
             return {}

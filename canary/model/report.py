@@ -13,6 +13,7 @@ from packaging.version import Version
 
 from canary import __version__
 from canary._util.errors import UsageError
+from canary.model.commit import Commit
 from canary.model.findings import Code, Finding, Light, status_of
 from canary.model.migration import with_findings
 from canary.model.outcome import Deprecation, Failure, Imported, Kind, Phase, Status
@@ -164,6 +165,18 @@ class Cause:
     known: str | None = None
     # The changes in the package's API that the error points at.
     api: tuple[str, ...] = ()
+    # How far a cell gets with the first bad release.
+    phase: Phase = Phase.RUN
+    # If the package is a build requirement: what it keeps from building, as NAME VERSION.
+    breaks_build_of: str | None = None
+    # Where the tests stop with the last good release, if they do not pass there either.
+    error_before: str | None = None
+    # The lines of the package's changelog that bear on the error, and a link to all its changes.
+    changelog: tuple[str, ...] = ()
+    compare: str | None = None
+    # What other packages have to do with it, in sentences.
+    others: tuple[str, ...] = ()
+    commit: Commit | None = None
 
     @property
     def identity(self) -> tuple[str, str, str]:

@@ -5,15 +5,23 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from canary._util.words import counted, listed, shortened
+from canary.model.outcome import INSTALL
 from canary.model.report import Cause, Report
+from canary.views import commits
 
 
 def _pins(versions: dict[str, str]) -> str:
     return listed([" ".join(pin) for pin in versions.items()], 4)
 
 
+def _harm(cause: Cause) -> str:
+    if cause.breaks_build_of:
+        return f"the build of {cause.breaks_build_of}"
+    return "the install" if INSTALL in cause.tests else counted(len(cause.tests), "test")
+
+
 def headline(cause: Cause) -> str:
-    tests = counted(len(cause.tests), "test")
+    tests = _harm(cause)
     name = cause.package + (", which only the tests need," if cause.test_only else "")
     good = cause.last_good + (" (yanked)" if cause.last_good in cause.yanked else "")
     facts = [str(cause.released or ""), "yanked" if cause.first_bad in cause.yanked else ""]
@@ -29,7 +37,13 @@ def headline(cause: Cause) -> str:
 def circumstances(cause: Cause) -> Iterator[str]:
     if cause.known:
         yield f"known: {cause.known}"
+    if cause.error_before:
+        yield f"with {cause.last_good} it got further, to {shortened(cause.error_before)}"
     yield from cause.api
+    yield from cause.others
+    yield from (f"changelog: {line}" for line in cause.changelog)
+    if cause.commit:
+        yield from commits.lines(cause.commit)
     if cause.untested:
         yield f"could not be tested: {listed(list(cause.untested))}"
     if cause.together_with:
@@ -53,7 +67,7 @@ def details(cause: Cause) -> Iterator[str]:
     if cause.where:
         yield f"at {cause.where}"
     yield from circumstances(cause)
-    yield from cause.links
+    yield from filter(None, (cause.compare, *cause.links))
     if cause.reproduce:
         yield f"reproduce: {cause.reproduce}"
 
