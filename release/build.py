@@ -25,7 +25,7 @@ class Built:
 
     @property
     def files(self) -> tuple[Archive, ...]:
-        """Wheels first: in between, installers would otherwise build the sdist."""
+        """List the wheels first: between uploads, installers would otherwise build the sdist."""
         return (*self.wheels, self.sdist)
 
 

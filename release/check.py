@@ -1,4 +1,4 @@
-"""`canary-release check`: run every gate, and leave the files if all of them let it through."""
+"""Run every gate, and leave the files if all of them let the release through."""
 
 import importlib
 import os
@@ -71,7 +71,10 @@ def _report(candidate: Candidate, built: Built | None, gates: list[GateResult]) 
 
 
 def _may_be_under_way(candidate: Candidate, before: Manifest) -> bool:
-    """Whether an earlier pass of this tag may be partly uploaded. Only its files can finish it."""
+    """Say whether an earlier pass of this tag may be partly uploaded.
+
+    Only its files can finish it.
+    """
     if not before.tag or before.tag != candidate.tag:
         return False
     from release.index import Index  # Slow to import, and the build must not wait for that.

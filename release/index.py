@@ -1,4 +1,4 @@
-"""What an index serves of a project, compared by hash with the files of a release."""
+"""Compare what an index serves of a project, by hash, with the files of a release."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class Index:
     def __init__(
         self, project: Project, options: ReleaseSettings, repository: Repository | None = None
     ) -> None:
-        """The index that the release goes to, or uv's where nothing names one."""
+        """Choose the index that the release goes to, or uv's where nothing names one."""
         if not repository and is_named(options):
             repository = choose(options)
         self._indexes = replace(indexes.discover(project.folder), find_links=())
@@ -41,7 +41,7 @@ class Index:
             self._indexes = indexes.Indexes((entry,), (), connection)
 
     def reader(self) -> Releases:
-        """Each asks the index anew."""
+        """Make a reader that asks the index anew."""
         return Releases(self._indexes)
 
     def releases(self, name: str) -> tuple[Release, ...]:
@@ -59,7 +59,10 @@ class Index:
 
 
 def _with_login(url: str, repository: Repository | None) -> str:
-    """A private index wants the upload's login for reading too. No other host gets it."""
+    """Add the upload's login, which a private index wants for reading too.
+
+    No other host gets it.
+    """
     address = urlsplit(url)
     if not repository or repository.is_pypi or address[:2] != urlsplit(repository.url)[:2]:
         return url

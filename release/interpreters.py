@@ -1,4 +1,4 @@
-"""Choosing the interpreters to build and install with."""
+"""Choose the interpreters to build and install with."""
 
 import platform
 import sys
@@ -29,7 +29,7 @@ class Interpreters:
         return {**found, self._own: sys.executable}
 
     def supported(self, requires_python: str) -> dict[Version, str]:
-        """The path of one interpreter for each minor version, oldest first."""
+        """Return the path of one interpreter for each minor version, oldest first."""
         installed = self.installed()
         allowed = sorted(v for v in installed if v.base_version in _allowed(requires_python))
         if not allowed:

@@ -1,4 +1,4 @@
-"""The one report of a check. Left beside the files, it is what `publish` goes by."""
+"""Describe and read the report of a check. Left beside the files, it is what `publish` goes by."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The output folder. What is in the way there may be a half-done upload, so it is never lost."""
+"""Fill the output folder. What is in the way may be a half-done upload, so it is never lost."""
 
 import contextlib
 import datetime as dt

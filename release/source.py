@@ -1,4 +1,4 @@
-"""The committed files of a project, copied out of the user's tree."""
+"""Copy the committed files of a project out of the user's tree."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class Export:
 
 
 def declared(pyproject: dict[str, object], key: str) -> str:
-    """A value that pyproject.toml states outright. Empty where only a build can tell."""
+    """Return a value that pyproject.toml states outright. Empty where only a build can tell."""
     tables = (table_at(pyproject, "project"), table_at(pyproject, "tool", "poetry"))
     return str(tables[0].get(key) or tables[1].get(key) or "")
 

@@ -1,4 +1,4 @@
-"""`canary-release status`: whether users have what the main branch has."""
+"""Say whether users have what the main branch has."""
 
 import re
 from dataclasses import dataclass

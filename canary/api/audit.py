@@ -1,4 +1,4 @@
-"""Documents against distributions, and the one report of that."""
+"""Check documents against distributions, and report what does not fit."""
 
 import ast
 import re
@@ -50,7 +50,7 @@ class Audit:
 
 
 def _silenced(code: str) -> set[int]:
-    """The lines with the comment, and those under a comment such as "Old way:"."""
+    """Return the lines with the comment, and those under a comment such as "Old way:"."""
     lines, is_counterexample = set(), False
     for number, line in enumerate(code.split("\n"), start=1):
         if not line.strip() or line.lstrip().startswith("#"):
@@ -151,7 +151,7 @@ def audit(
     context: Sequence[Distribution] = (),
     problems: Sequence[str] = (),
 ) -> Audit:
-    """`context` is installed along with the others, but nothing is checked against it."""
+    """Check the documents. `context` is installed too, but nothing is checked against it."""
     rules.validate(options.rules)
     auditor = _Auditor(documents, subject, upstreams, context, options)
     found = {finding for document in documents for finding in auditor.findings(document)}

@@ -1,4 +1,4 @@
-"""What the files prove: that a name is absent, and which calls something takes."""
+"""Establish what the files prove: that a name is absent, and which calls something takes."""
 
 import builtins
 import collections.abc
@@ -23,7 +23,10 @@ _TRANSPARENT = re.compile(
 
 
 def inherited_names(base: Symbol) -> set[str] | None:
-    """What a base from the standard library's core gives a class. None for any other base."""
+    """Return what a base from the standard library's core gives a class.
+
+    None for any other base.
+    """
     cls = getattr(_STANDARD.get(base.path.rpartition(".")[0]), base.name, None)
     cls = typing.get_origin(cls) or cls
     if not isinstance(cls, type) or base.name.startswith(("User", "_")) or cls is type:
@@ -36,7 +39,7 @@ def _builtin(base: Symbol) -> bool:
 
 
 def is_remade(api: Api, cls: Symbol) -> bool:
-    """Whether a decorator, a metaclass or a hook may have changed a class."""
+    """Say whether a decorator, a metaclass or a hook may have changed a class."""
     decorators = (api.resolve(decorator).path for decorator in cls.decorators)
     return (
         cls.varies
@@ -47,7 +50,7 @@ def is_remade(api: Api, cls: Symbol) -> bool:
 
 
 def _is_closed(api: Api, cls: Symbol, name: str) -> bool:
-    """Whether one class of a lineage has no way to supply `name` that its text does not show."""
+    """Say whether one class of a lineage has no hidden way to supply `name`."""
     if cls.kind is Sort.FOREIGN:
         return name not in (inherited_names(cls) or [name])
     is_dynamic = cls.is_open or not {"__getattr__", "__getattribute__"}.isdisjoint(cls.members)
@@ -56,7 +59,7 @@ def _is_closed(api: Api, cls: Symbol, name: str) -> bool:
 
 
 def lacks(api: Api, owner: Symbol, name: str) -> bool:
-    """Whether a module or a class, in which `name` was not found, surely has none."""
+    """Say whether a module or a class, in which `name` was not found, surely has none."""
     if owner.varies or (name.startswith("__") and name != "__version__") or _SAMPLE.match(name):
         return False
     # The ways in which other code of the library may put it there.
@@ -95,7 +98,7 @@ def hands_calls_on(api: Api, decorator: Symbol) -> bool:
 
 
 def _generated(api: Api, lineage: list[Symbol]) -> tuple[Signature, ...]:
-    """The constructor of the dataclass that starts `lineage`."""
+    """Return the constructor of the dataclass that starts `lineage`."""
     fields: dict[str, Parameter] = {}
     for cls in reversed(lineage):
         if cls.fields is None or (cls.kind is Sort.FOREIGN and not _builtin(cls)):
@@ -110,7 +113,7 @@ def _generated(api: Api, lineage: list[Symbol]) -> tuple[Signature, ...]:
 
 
 def declared_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
-    """Of a function, or of a class's constructor. Empty where the files show none."""
+    """Return the signatures of a function or of a class's constructor, where the files show any."""
     if symbol.kind is not Sort.CLASS:
         return symbol.signatures if symbol.kind is Sort.FUNCTION else ()
     lineage = api.lineage(symbol)
@@ -127,7 +130,7 @@ def declared_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
 
 
 def required_fields(api: Api, cls: Symbol) -> set[str] | None:
-    """The fields without any default of a pydantic model or an attrs class. Else None."""
+    """Return the fields without any default of a pydantic model or an attrs class. Else None."""
     lineage = api.lineage(cls) if cls.kind is Sort.CLASS else []
     marks = (*lineage, *(api.resolve(decorator) for decorator in cls.decorators))
     if not any(_MODEL.fullmatch(mark.path) for mark in marks):
@@ -137,7 +140,7 @@ def required_fields(api: Api, cls: Symbol) -> set[str] | None:
 
 
 def binding_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
-    """The declared signatures, if nothing may have changed what a call can pass."""
+    """Return the declared signatures, if nothing may have changed what a call can pass."""
     functions = [symbol]
     if symbol.kind is Sort.CLASS:
         lineage = api.lineage(symbol)
@@ -159,7 +162,7 @@ def binding_signatures(api: Api, symbol: Symbol) -> tuple[Signature, ...]:
 
 
 def result_class(api: Api, symbol: Symbol) -> Symbol | None:
-    """The class that a value has, or that a function or a property says it returns."""
+    """Return the class that a value has, or that a function or a property says it returns."""
     if not symbol.target or len(symbol.signatures) > 1:
         return None
     if any(signature.takes_anything for signature in symbol.signatures):

@@ -23,7 +23,7 @@ _RULE = re.compile(r"([-=~^+*#])\1{2,}\s*")
 
 
 def _fullest(found: dict[str, bytes]) -> tuple[str, str] | None:
-    """The others tend to be pointers to it."""
+    """Choose the longest changelog, as the others tend to be pointers to it."""
     name = max(found, key=lambda name: len(found[name]), default=None)
     return (name, found[name].decode("utf-8-sig", errors="replace")) if name else None
 
@@ -37,7 +37,7 @@ def in_folder(folder: Path) -> tuple[str, str] | None:
 
 
 def in_sdist(path: Path) -> tuple[str, str] | None:
-    """Nothing is unpacked, and the search ends after LARGEST_SOURCE bytes."""
+    """Find the changelog in the first LARGEST_SOURCE bytes of an sdist, without unpacking it."""
     found = {}
     try:
         with tarfile.open(path, "r|gz") as sdist:
@@ -56,7 +56,7 @@ def in_sdist(path: Path) -> tuple[str, str] | None:
 
 
 def _headings(lines: list[str]) -> Iterator[tuple[int, str, str]]:
-    """The line, the style and the title of each, in Markdown or reStructuredText."""
+    """Return the line, the style and the title of each, in Markdown or reStructuredText."""
     is_code = False
     for number, (line, below) in enumerate(itertools.pairwise([*lines, ""])):
         is_code ^= line.lstrip().startswith("```")
@@ -76,7 +76,7 @@ def _version(text: str) -> Version | None:
 
 
 def sections(text: str, old: str, new: str) -> str:
-    """What it says of the releases after `old`, up to `new`.
+    """Return what it says of the releases after `old`, up to `new`.
 
     A section "Unreleased" stands in for a missing one on `new`.
     """

@@ -1,4 +1,4 @@
-"""What changed between two releases of an API."""
+"""Find what changed between two releases of an API."""
 
 import builtins
 import re
@@ -53,7 +53,7 @@ class Delta:
 
     @property
     def outcome(self) -> str:
-        """What became of it, in words. Code is in backticks."""
+        """Return what became of it, in words. Code is in backticks."""
         if self.kind is How.MOVED:
             working = [name for name in self.names if name != self.path][:1]
             shim = "the old path still works" if self.shim else "the old path is gone"
@@ -76,7 +76,7 @@ def _what(symbol: Symbol) -> str:
 
 
 def _resembles(old: Symbol, new: Symbol) -> bool:
-    """Whether two definitions of one name may be one thing."""
+    """Say whether two definitions of one name may be one thing."""
 
     def traits(symbol: Symbol) -> set[str]:
         return {*symbol.members, *(p.name for s in symbol.signatures for p in s.parameters)}
@@ -97,7 +97,7 @@ def _members(api: Api, cls: Symbol) -> dict[str, Symbol]:
 
 
 def _lost_bases(old: Api, was: Symbol, new: Api, now: Symbol) -> list[str]:
-    """The built-in classes, such as ValueError, that a class surely no longer derives from."""
+    """Name the built-in bases, such as ValueError, that a class has surely lost."""
     if was.kind is not Sort.CLASS or now.kind is not Sort.CLASS:
         return []
     before, after = (
@@ -110,7 +110,7 @@ def _lost_bases(old: Api, was: Symbol, new: Api, now: Symbol) -> list[str]:
 
 
 def _never_defined(api: Api, path: str) -> str:
-    """Why no code can have used a name that `__all__` listed."""
+    """Say why no code can have used a name that `__all__` listed."""
     module = api.module(path.rpartition(".")[0])
     if not module or api.find(path) or path.rpartition(".")[2] in module.members:
         return ""
@@ -147,7 +147,7 @@ class _Comparison:
         return alike[0] if len(alike) == 1 else None
 
     def _doubt(self, path: str) -> str:
-        """Why a name that the new files do not show may be there all the same."""
+        """Say why a name that the new files do not show may be there all the same."""
         parent, _, name = path.rpartition(".")
         if not (module := self.new.api.module(parent)):
             return ""
@@ -178,7 +178,7 @@ class _Comparison:
                 yield replace(removal, breaking=not doubt, detail=doubt)
 
     def _is_lost(self, path: str) -> bool:
-        """A name that only `__all__` ever showed is there for as long as that lists it."""
+        """Say whether a name is gone. One that only `__all__` showed stays while that lists it."""
         is_only_listed = not self.old.api.find(path) and path in self.new.definitions
         return not (is_only_listed or self.new.api.find(path))
 
@@ -278,7 +278,7 @@ class _Comparison:
                 yield _addition(new[name], f"{path}.{name}", public)
 
     def _is_told_of_base(self, member: Symbol, kept: Symbol | None, cls: Symbol) -> bool:
-        """Whether an inherited member's change is listed already, under a base that users know."""
+        """Say whether an inherited member's change is listed under a base that users know."""
         base = member.path.rpartition(".")[0]
         if base == cls.path or (self.old.paths(cls.path) and not self.old.paths(base)):
             return False
@@ -288,7 +288,7 @@ class _Comparison:
         )
 
     def _inheritance(self, was: Symbol, now: Symbol, member: Symbol) -> str | None:
-        """Why a class may still have a member that it does not show. None if it surely has."""
+        """Say why a class may still have a member that it does not show. None if it surely has."""
         before, after = self.old.api.lineage(was), self.new.api.lineage(now)
         for base in (base for base in after if base.kind is Sort.FOREIGN):
             if (names := inherited_names(base)) is not None:
@@ -325,7 +325,7 @@ def _addition(symbol: Symbol, path: str, public: bool) -> Delta:
 
 
 def compare(old: Surface, new: Surface) -> list[Delta]:
-    """Public changes first, and of each kind those that break."""
+    """List the changes: public ones first, and of each kind those that break."""
     order = list(How)
     return sorted(
         dict.fromkeys(_Comparison(old, new).changes()),
@@ -334,6 +334,6 @@ def compare(old: Surface, new: Surface) -> list[Delta]:
 
 
 def is_worth_listing(change: Delta) -> bool:
-    """Of the private changes, those that someone who reached inside would want to hear of."""
+    """Say whether a change is public, or matters to someone who reached inside."""
     is_helper = is_private(change.path.rpartition(".")[2]) or change.what == Sort.VALUE
     return change.public or not (is_helper or change.kind is How.ADDED)

@@ -1,4 +1,4 @@
-"""`canary api check`: gather a project's documents and the releases to hold them against."""
+"""Gather a project's documents and the releases to hold them against, for `canary api check`."""
 
 import datetime as dt
 import re
@@ -31,7 +31,7 @@ def dependencies(
 
 
 def reach_beyond(found: Iterable[Document], subject: Distribution | None) -> bool:
-    """Whether any imports more than the subject and the standard library."""
+    """Say whether any imports more than the subject and the standard library."""
     text = b"\n".join(document.content for document in found).decode(errors="replace")
     lines = re.findall(r"\bfrom (\w[\w.]*) import|(?m:^[\W]*)import ([\w., ]+)", text)
     named = (part.split()[:1] for line in lines for part in "".join(line).split(","))
@@ -43,7 +43,7 @@ def reach_beyond(found: Iterable[Document], subject: Distribution | None) -> boo
 def fetch_all(
     fetcher: Fetcher, wanted: Iterable[str], as_of: dt.datetime | None
 ) -> tuple[list[Distribution], list[str]]:
-    """The distributions that could be had, and why the others could not."""
+    """Return the distributions that could be had, and why the others could not."""
 
     def fetch(requirement: str) -> Distribution | str:
         try:
@@ -112,7 +112,7 @@ class _Check:
             return None
 
     def _named(self, text: str) -> Distribution:
-        """A bare name is a requirement here, even beside a folder of that name."""
+        """Fetch what the user names. A bare name is a requirement, even beside such a folder."""
         if re.fullmatch(r"[A-Za-z][\w-]*[A-Za-z\d]", text):
             return fetching.of_requirement(self._fetcher, text, self._settings.as_of)
         return fetching.of_operand(self._fetcher, text)

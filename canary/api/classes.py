@@ -39,7 +39,7 @@ def dataclass_fields(node: ast.ClassDef) -> tuple[Parameter, ...] | None:
 
 
 def instance_attributes(cls: ast.ClassDef) -> dict[str, str]:
-    """The slots and what any method sets, each with its class if it is only ever given one."""
+    """List the slots and what any method sets, each with its class if it only ever has one."""
     assignments = (line for line in cls.body if isinstance(line, ast.Assign))
     slots = (line.value for line in assignments if dotted(line.targets[0]) == "__slots__")
     found = defaultdict(set, {name: set[str]() for value in slots for name in strings(value)})

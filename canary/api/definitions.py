@@ -1,4 +1,4 @@
-"""An extension that turns each object that griffe finds in a module into a symbol."""
+"""Turn each object that griffe finds in a module into a symbol."""
 
 import ast
 import re
@@ -105,7 +105,7 @@ class Collector(griffe.Extension):
         namespace.bind(symbol, node)
 
     def _namespace_of(self, parent: griffe.Object | None) -> Namespace | None:
-        """None inside `__init__`, which griffe visits too."""
+        """Return the open namespace, or None inside `__init__`, which griffe visits too."""
         is_open = parent is not None and self._open and self._open[-1].path == parent.path
         return self._open[-1] if is_open else None
 

@@ -65,7 +65,7 @@ def by_warning(body: Iterable[ast.stmt], **variables: str) -> str | None:
 
 
 def by_getattr(function: Function) -> Iterator[tuple[str, str | None]]:
-    """The names that a module's `__getattr__` serves in so many words, with their advice."""
+    """Return the names that a module's `__getattr__` serves in so many words, with their advice."""
     for branch in ast.walk(function):
         match branch:
             case ast.If(test=ast.Compare(ops=[ast.Eq() | ast.In()]) as test, body=body):

@@ -1,4 +1,4 @@
-"""The one report of a comparison, from which the terminal's list and the guide are drawn."""
+"""Compare two releases, for the terminal's list and the guide."""
 
 import re
 from collections import defaultdict

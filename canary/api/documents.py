@@ -1,4 +1,4 @@
-"""Which files a check reads, and what each is to the project."""
+"""Choose the files that a check reads, and say what each is to the project."""
 
 import os
 import re
@@ -47,7 +47,7 @@ def _found_in(folder: Path) -> Iterator[Path]:
 
 
 def select(project: Path, paths: Iterable[Path], exclude: Iterable[str]) -> list[Path]:
-    """A file that is named outright is always read."""
+    """List the files to check. One that is named outright is always read."""
     excluded = pathspec.GitIgnoreSpec.from_lines(exclude)
     chosen = []
     for path in paths:
@@ -80,14 +80,14 @@ def read(path: Path, project: Path, subject: Distribution | None) -> Document:
 
 
 def readme(subject: Distribution) -> list[Document]:
-    """The page that the index shows for a release."""
+    """Return the page that the index shows for a release."""
     if "markdown" not in subject.metadata.get("description_content_type", ""):
         return []
     return [Document(f"{subject.name}/README.md", subject.metadata.get("description", "").encode())]
 
 
 def shipped(subject: Distribution, exclude: Iterable[str]) -> list[Document]:
-    """What a published subject brings along."""
+    """Return what a published subject brings along."""
     excluded = pathspec.GitIgnoreSpec.from_lines(exclude)
     files = (f for f in subject.files if f.endswith(".py") and not _PASSED_OVER.search(f))
     documents = [Document(file, subject.read(file) or b"", is_source=True) for file in files]

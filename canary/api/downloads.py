@@ -1,4 +1,4 @@
-"""Files from an index, kept between runs."""
+"""Download files from an index, and keep them between runs."""
 
 import hashlib
 import tempfile
@@ -12,7 +12,7 @@ LARGEST_DOWNLOAD = 2048 * MB
 
 
 def download(releases: Releases, file: File, cache: Path) -> Path:
-    """Only a file whose hash the index states is taken from the cache."""
+    """Download a file, or take it from the cache if the index states its hash."""
     folder, stated = cache / "archives", file.hashes.get("sha256", "").lower()
     if stated.isalnum() and (kept := folder / stated).is_file():
         kept.touch()

@@ -1,4 +1,4 @@
-"""The change of API that an error points at."""
+"""Find the change of API that an error points at."""
 
 import re
 
@@ -21,7 +21,7 @@ def _words(text: str) -> set[str]:
 
 
 def _changes(old: Distribution, new: Distribution, words: set[str]) -> list[Delta]:
-    """Only in the modules that have one of the words, which keeps it quick in a large library."""
+    """Compare only the modules that have one of the words, which is quick in a large library."""
     apis = Api(old), Api(new)
     modules: set[str] = set()
     for api in apis:
@@ -39,7 +39,7 @@ def may_point_at_api(error: str) -> bool:
 
 
 def explain(old: Distribution, new: Distribution, error: str, code: str) -> tuple[str, ...]:
-    """`code` is the file in which the error arose. It tells which of several namesakes is meant."""
+    """Name the changes behind an error. `code`, where it arose, tells namesakes apart."""
     said, used = _words(error), _words(code)
 
     def name(change: Delta) -> str:

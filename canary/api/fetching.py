@@ -1,4 +1,4 @@
-"""From what a user names to a distribution: a requirement, a wheel, a folder or a git ref."""
+"""Fetch what a user names: a requirement, a wheel, a folder or a git ref."""
 
 import contextlib
 import datetime as dt
@@ -27,7 +27,7 @@ from canary.resolve.releases import Release, Releases
 
 
 def choose(releases: Releases, wanted: Requirement, as_of: dt.datetime | None) -> Release:
-    """The newest that fits. An exact version is taken even if it is yanked, or of a later date."""
+    """Choose the newest release that fits. An exact version may be yanked, or of a later date."""
     name = canonicalize_name(wanted.name)
     is_exact = exact_version(wanted)
     known = releases.of(name, None if is_exact else as_of)
@@ -65,7 +65,7 @@ def _built(fetcher: Fetcher, source: Path | str) -> Distribution:
 
 
 def of_release(fetcher: Fetcher, releases: Releases, name: str, release: Release) -> Distribution:
-    """Any wheel will do, for whatever Python. A release without one is built."""
+    """Read any wheel of a release, for whatever Python, or else build one."""
     kept, tags = cache.location(), fetcher.catalog.python(sys.executable).tags
     sdist = next((file for file in release.files if file.filename.endswith(".tar.gz")), None)
     if wheels := [file for file in release.files if file.tags]:
@@ -91,7 +91,7 @@ def of_requirement(fetcher: Fetcher, text: str, as_of: dt.datetime | None) -> Di
 
 
 def _loose(folder: Path) -> Distribution:
-    """A package's own folder, or one that holds packages."""
+    """Read a package's own folder, or one that holds packages."""
     if (folder / "__init__.py").is_file():
         files = (f"{folder.name}/{file}" for file in snapshot.listing(folder))
         return from_folder(folder.parent, files, folder.name)
@@ -105,7 +105,7 @@ def of_folder(fetcher: Fetcher, folder: Path) -> Distribution:
 
 
 def of_checkout(fetcher: Fetcher, folder: Path) -> Distribution:
-    """As `of_folder`, but with no build where pyproject.toml and the layout tell enough."""
+    """Read a folder, with no build where pyproject.toml and the layout tell enough."""
     project = table_at(read_pyproject(folder), "project")
     name = canonicalize_name(str(project.get("name", "")))
     root = folder / "src" if any(folder.glob("src/*/__init__.py")) else folder
@@ -135,7 +135,7 @@ def of_checkout(fetcher: Fetcher, folder: Path) -> Distribution:
 
 
 def of_operand(fetcher: Fetcher, text: str) -> Distribution:
-    """A path that exists, else a ref of the project's repository, else a requirement."""
+    """Read a path that exists, else a ref of the project's repository, else a requirement."""
     path, folder = Path(os.path.expanduser(text)), fetcher.project.folder
     top = git.repository(folder)
     commit = top and git.commit_of(top, text)

@@ -30,12 +30,12 @@ def _names(node: ast.AST) -> set[str]:
 
 
 def is_probe(test: ast.AST, flags: frozenset[str]) -> bool:
-    """Whether a condition may be asking which release is installed."""
+    """Say whether a condition may be asking which release is installed."""
     return any(name in flags or _PROBE.search(name) for name in _names(test))
 
 
 def flags(nodes: Iterable[ast.AST]) -> frozenset[str]:
-    """The variables that keep the answer to such a question."""
+    """Return the variables that keep the answer to such a question."""
     found: set[str] = set()
     for node in nodes:
         if isinstance(node, ast.Assign) and is_probe(node.value, frozenset()):
@@ -70,6 +70,6 @@ def of_context(manager: ast.expr) -> Guards:
 
 
 def leaves(branch: ast.If) -> bool:
-    """Whether what follows it runs only for one of the answers."""
+    """Say whether what follows it runs only for one of the answers."""
     ends = [body[-1] for body in (branch.body, branch.orelse) if body]
     return any(isinstance(end, ast.Return | ast.Continue | ast.Break) for end in ends)

@@ -1,4 +1,4 @@
-"""A migration guide in Markdown. Whatever came from a package stays text."""
+"""Write a migration guide in Markdown. Whatever came from a package stays text."""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Where a name that is not there may have gone."""
+"""Suggest where a name that is not there may have gone."""
 
 import difflib
 
@@ -7,7 +7,7 @@ from canary.api.model import Sort, Symbol, is_private
 
 
 def public_path(api: Api, symbol: Symbol) -> str | None:
-    """The shortest one among the modules that name it."""
+    """Find the shortest public path among the modules that name a symbol."""
     parts = symbol.path.split(".")
     parents = (".".join(parts[:end]) for end in range(1, len(parts)))
     homes = {*parents, *api.mentioning(symbol.name, symbol.path)}
@@ -22,7 +22,7 @@ def public_path(api: Api, symbol: Symbol) -> str | None:
 
 
 def elsewhere(api: Api, path: str, name: str) -> list[str]:
-    """The library's modules, classes and functions of this name."""
+    """Return the library's modules, classes and functions of this name."""
     top = path.partition(".")[0]
     found = {m for m in api.module_names if m.startswith(f"{top}.") and m.endswith(f".{name}")}
     for home in api.mentioning(name, top, r"(?m)^((class|def|async def) WORD\b|WORD *[:=])"):

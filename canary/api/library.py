@@ -1,4 +1,4 @@
-"""The API of some distributions, as if they were installed together. Modules load on demand."""
+"""Look up names in distributions, as if they were installed together. Modules load on demand."""
 
 import builtins
 import functools
@@ -30,7 +30,7 @@ def _read(name: str, content: bytes | None, is_package: bool) -> Symbol | None:
 
 
 def _with_stub(source: Symbol, stub: Symbol) -> Symbol:
-    """The source says what runs. The stub fills in where it says nothing."""
+    """Merge a module's source, which says what runs, with its stub, which fills the gaps."""
     members = dict(source.members)
     for name, declared in stub.members.items():
         own = members.get(name)
@@ -125,7 +125,7 @@ class Api:
     def mentioning(
         self, word: str, path: str, pattern: str = "WORD", *, compiled: bool = False
     ) -> Iterator[str]:
-        """The modules of `path`'s top package that have `word` where `pattern` says WORD.
+        """Return the modules of `path`'s top package that have `word` where `pattern` says WORD.
 
         This is far faster than loading them.
         """
@@ -139,7 +139,7 @@ class Api:
                     yield name
 
     def resolve(self, reference: Reference) -> Symbol:
-        """What a reference leads to: FOREIGN, if that is nothing in these files."""
+        """Return what a reference leads to: FOREIGN, if that is nothing in these files."""
         found = self.module(reference.module)
         for depth, name in enumerate(filter(None, reference.name.split("."))):
             inner = found and self.member(found, name, typing=True)
@@ -149,7 +149,7 @@ class Api:
         return found or Symbol(str(reference), Sort.FOREIGN)
 
     def find(self, path: str) -> Symbol | None:
-        """What `from a.b import c`, and any attributes after it, would give."""
+        """Return what `from a.b import c`, and any attributes after it, would give."""
         module = path
         names: list[str] = []
         while module and (not names or not self.module(module)):
@@ -161,7 +161,10 @@ class Api:
         return found
 
     def member(self, owner: Symbol, name: str, *, typing: bool = False) -> Symbol | None:
-        """A member that the files show, with aliases followed. `typing` as annotations see it."""
+        """Return a member that the files show, with aliases followed.
+
+        `typing` as annotations see it.
+        """
         if owner.kind is Sort.FOREIGN:
             return Symbol(f"{owner.path}.{name}", Sort.FOREIGN)
         if owner.kind is Sort.CLASS:
@@ -200,7 +203,7 @@ class Api:
         return None
 
     def sources(self, module: Symbol) -> list[Symbol]:
-        """A module, and all that it draws on through `import *`."""
+        """Return a module, and all that it draws on through `import *`."""
         found = [module]
         for source in found:
             drawn = map(self.resolve, source.bases)
@@ -208,7 +211,7 @@ class Api:
         return found
 
     def lineage(self, cls: Symbol) -> list[Symbol]:
-        """A class and its bases, in the order in which Python searches them."""
+        """Return a class and its bases, in the order in which Python searches them."""
         if cls.path not in self._lineages:
             self._lineages[cls.path] = []  # Ends the search in `class A(A)`.
             found = []

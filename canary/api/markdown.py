@@ -43,7 +43,7 @@ class Block:
 
 
 def _session(text: str) -> str:
-    """What was typed at the prompts, on the same lines, but for what is shown to raise."""
+    """Return what was typed at the prompts, on the same lines, but for what is shown to raise."""
     lines: list[str] = []
     start, is_typing = 0, False
     for line in text.split("\n"):
@@ -85,7 +85,7 @@ def _parses(code: str) -> bool:
 
 
 def is_fragment(code: str, error: SyntaxError) -> bool:
-    """Whether a block that does not compile is an excerpt, a sketch or output, and no mistake."""
+    """Say whether a block that does not compile is an excerpt, a sketch or output."""
     lines = code.split("\n")
     written = [line for line in lines if line.strip() and not line.lstrip().startswith("#")]
     at_fault = lines[min(error.lineno or 1, len(lines)) - 1]

@@ -1,4 +1,4 @@
-"""What a module defines. Both the comparison and the check work on these values."""
+"""Describe what a module defines. Both the comparison and the check work on these values."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What a module or a class binds. Griffe keeps one binding of a name, and here they all count."""
+"""Record what a module or a class binds: every binding of a name, where griffe keeps one."""
 
 import ast
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from canary.api.syntax import dotted, strings
 
 
 def _either(first: Symbol, second: Symbol) -> Symbol:
-    """One name that two branches bind."""
+    """Merge the two symbols that two branches bind to one name."""
     if first.kind is second.kind is Sort.ALIAS and first.target == second.target:
         return second if first.is_for_typing else first
     if first.kind is second.kind is Sort.FUNCTION and first.decorators == second.decorators:
@@ -25,7 +25,7 @@ def _either(first: Symbol, second: Symbol) -> Symbol:
 
 
 def _stored(statement: ast.AST) -> Iterator[str]:
-    """The names that a statement assigns to, without those of the statements inside it."""
+    """Return the names that a statement assigns to, without those of the statements inside it."""
     parts = [getattr(statement, part, None) for part in ("target", "test", "name")]
     parts += [*getattr(statement, "targets", ()), *getattr(statement, "items", ())]
     for node in (node for part in parts if isinstance(part, ast.AST) for node in ast.walk(part)):
@@ -81,7 +81,7 @@ class Namespace:
         (self._overloaded.add if is_overload else self._overloaded.discard)(name)
 
     def register(self, dispatcher: str, function: Symbol) -> None:
-        """After `@f.register` or the like, `f` takes this function's arguments too."""
+        """Let `f` take a function's arguments too, after `@f.register` or the like."""
         if (known := self.members.get(dispatcher)) and known.kind is Sort.FUNCTION:
             signatures = tuple(dict.fromkeys((*known.signatures, *function.signatures)))
             self.members[dispatcher] = replace(known, signatures=signatures)

@@ -1,4 +1,4 @@
-"""From the text of one module to its symbols, through griffe. Nothing is imported or run."""
+"""Read the symbols of one module through griffe. Nothing is imported or run."""
 
 import ast
 import logging
@@ -27,7 +27,7 @@ _CONJURING = re.compile(
 
 
 def _answers_to_anything(function: Function) -> bool:
-    """Whether a module's `__getattr__` may serve names that the library spells out nowhere."""
+    """Say whether a module's `__getattr__` may serve names that the library spells out nowhere."""
     for statement in function.body:
         match statement:
             case ast.If(test=ast.Compare(ops=[ast.Eq() | ast.In()]), orelse=[] | [ast.Raise()]):
@@ -40,7 +40,7 @@ def _answers_to_anything(function: Function) -> bool:
 
 
 def _exports(tree: ast.Module) -> frozenset[str] | None:
-    """None unless every mention of `__all__` adds names that are spelled out."""
+    """Read `__all__`, if every mention of it adds names that are spelled out."""
     names: list[str] = []
     is_spelled = False
     for node in in_scope(tree):
@@ -65,7 +65,7 @@ def _exports(tree: ast.Module) -> frozenset[str] | None:
 
 
 def _visit(name: str, is_package: bool, text: str) -> tuple[griffe.Module, Collector]:
-    """Griffe resolves relative imports by the module's parents, and tells a package by its file."""
+    """Visit a module, with the parents and the file name that griffe needs for its imports."""
     *packages, last = name.split(".")
     parent, collector = None, Collector(name, text)
     for package in packages:
@@ -76,7 +76,7 @@ def _visit(name: str, is_package: bool, text: str) -> tuple[griffe.Module, Colle
 
 
 def read_module(name: str, text: str, *, is_package: bool) -> Symbol:
-    """Raises SyntaxError."""
+    """Read a module's symbols, or raise SyntaxError."""
     module, found = with_any_syntax(partial(_visit, name, is_package), text)
     tree, members, getattr_ = found.tree, found.namespace.members, found.module_getattr
     exports = _exports(tree) if "__all__" in members else None

@@ -1,4 +1,4 @@
-"""What the names in a user's code stand for, as far as its text and the API tell."""
+"""Work out what the names in a user's code stand for, as far as its text and the API tell."""
 
 import ast
 from collections import defaultdict
@@ -64,7 +64,7 @@ class Scope:
             self._bindings[target.id] += [binding] if binding else []
 
     def _collect(self, node: ast.AST) -> None:
-        """Parents come before their children."""
+        """Record what a node binds. Parents come before their children."""
         match node:
             case ast.Import(names=aliases):
                 for alias in aliases:
@@ -170,7 +170,7 @@ class Scope:
         return _presumed(result_class(self.api, symbol))
 
     def base_class(self) -> Meaning | None:
-        """The one base of the class that this method belongs to."""
+        """Return the one base of the class that this method belongs to."""
         outer = self.parent
         if isinstance(self.node, Function) and outer and isinstance(outer.node, ast.ClassDef):
             bases = [outer.meaning(base) for base in outer.node.bases]

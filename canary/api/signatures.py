@@ -63,7 +63,7 @@ def _differences(old: Signature, new: Signature) -> Iterator[Difference]:
 
 
 def differences(old: Sequence[Signature], new: Sequence[Signature]) -> list[Difference]:
-    """Each old overload is held against the new one that suits it best."""
+    """Return each old overload is held against the new one that suits it best."""
     found: list[Difference] = []
     for was in old if new and old != new else ():
         options = (list(_differences(was, now)) for now in new)
@@ -102,7 +102,7 @@ def _misfits(signature: Signature, given: Arguments) -> Iterator[str]:
 
 
 def misfit(signatures: Sequence[Signature], given: Arguments) -> str:
-    """Why a call fits none of the signatures. Empty if it fits one, or if there are none."""
+    """Say why a call fits none of the signatures. Empty if it fits one, or if there are none."""
     options = [list(_misfits(signature, given)) for signature in signatures]
     options.sort(key=len)
     return " and ".join(options[0]) if options else ""

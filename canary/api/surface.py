@@ -1,4 +1,4 @@
-"""All that a release defines, and the public paths under which users reach it."""
+"""List all that a release defines, and the public paths under which users reach it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -59,7 +59,7 @@ class Surface:
         yield from sorted(name for name in names if not name.startswith("_"))
 
     def paths(self, definition: str) -> list[str]:
-        """The shortest comes first. Empty for what is private."""
+        """List the public paths of a definition, shortest first."""
         name = definition.rpartition(".")[2]
         paths = self._paths.get(definition, ())
         return sorted(paths, key=lambda p: (not p.endswith(f".{name}"), p.count("."), p))

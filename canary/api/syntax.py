@@ -14,7 +14,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def _newer_syntax(root: SgNode) -> Iterator[tuple[SgNode, str]]:
-    """What Python 3.12 and later added, each with a stand-in of as many lines."""
+    """Return what Python 3.12 and later added, each with a stand-in of as many lines."""
     for node in root.find_all(kind="type_parameter"):
         if (parent := node.parent()) and str(parent.kind()).endswith("_definition"):
             yield node, " " + "\\\n" * node.text().count("\n")
@@ -63,7 +63,7 @@ def dotted(node: ast.AST | None) -> str:
 
 
 def head(node: ast.AST | None) -> str:
-    """The name in `name`, `name(...)` or `name[...]`."""
+    """Return the name in `name`, `name(...)` or `name[...]`."""
     if isinstance(node, ast.Call):
         return dotted(node.func)
     return dotted(node.value if isinstance(node, ast.Subscript) else node)
@@ -88,7 +88,7 @@ def children(node: ast.AST) -> list[ast.AST]:
 
 
 def in_scope(node: ast.AST) -> Iterator[ast.AST]:
-    """The nodes below `node`, without the insides of nested functions and classes."""
+    """Return the nodes below `node`, without the insides of nested functions and classes."""
     pending = children(node)
     while pending:
         yield (inner := pending.pop())
@@ -97,7 +97,7 @@ def in_scope(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def annotated_class(node: ast.expr | None) -> str:
-    """The name of the one class that an annotation allows, besides None."""
+    """Return the name of the one class that an annotation allows, besides None."""
     match node:
         case ast.Constant(value=str(text)):
             return text if re.fullmatch(r"[\w.]+", text) else ""

@@ -122,7 +122,7 @@ class Examiner:
             yield from self._call(node, scope)
 
     def _release(self, symbol: Symbol) -> str | None:
-        """The release that a symbol is from, if that is one to check against."""
+        """Return the release that a symbol is from, if that is one to check against."""
         owner = self._api.owner(symbol.path)
         return str(owner) if owner and owner.name in self._checked else None
 
@@ -209,7 +209,7 @@ class Examiner:
         return callee if is_bound or not callee.symbol.needs_instance else None
 
     def _is_overridden(self, method: Symbol, given: Arguments) -> bool:
-        """Whether another class of the library, which may be the real one, takes the call."""
+        """Say whether another class of the library, which may be the real one, takes the call."""
         homes = self._api.mentioning(method.name, method.path, r"def WORD\b")
         modules = filter(None, map(self._api.module, list(homes)))
         classes = (c for m in modules for c in m.members.values() if c.kind is Sort.CLASS)

@@ -1,4 +1,4 @@
-"""Comparisons and checks as lines for a terminal."""
+"""Show comparisons and checks as lines for a terminal."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby

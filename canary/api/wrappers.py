@@ -8,7 +8,7 @@ _ONLY_READING = ("len", "enumerate", "zip", "sorted", "repr", "str", "tuple", "l
 
 
 def _forwards(wrapper: Function) -> bool:
-    """Whether it takes any arguments, and passes on exactly those."""
+    """Say whether it takes any arguments, and passes on exactly those."""
     given = wrapper.args
     if not given.vararg or not given.kwarg or given.kwonlyargs or given.defaults:
         return False

@@ -1,4 +1,4 @@
-"""The lane that tests what users have: the subject's release on the index."""
+"""Test what users have: the subject's release on the index."""
 
 import contextlib
 import datetime as dt

@@ -1,4 +1,4 @@
-"""What the indexes and local folders offer: releases, subjects, and pins for a request."""
+"""Offer what the indexes and local folders hold: releases, subjects, and pins for a request."""
 
 import contextlib
 import datetime as dt
@@ -80,7 +80,7 @@ class Catalog:
     def subject(
         self, source: Path | str, python_request: str | None, settings: Settings
     ) -> tuple[Subject, Python]:
-        """With no request, the tool's own interpreter serves, if the subject supports it."""
+        """Get the subject and its Python, by default the tool's own if the subject supports it."""
         python = self.python(python_request or sys.executable)
         try:
             return self.subjects.get(source, python, settings), python

@@ -1,4 +1,4 @@
-"""Putting together all of a cell but its pins."""
+"""Put together all of a cell but its pins."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ from canary.packages.catalog import Catalog
 
 
 def _variables(settings: Settings, found: Suite, *, live: bool) -> dict[str, str]:
-    """What the tests get from outside the cell, but for the secrets."""
+    """Return what the tests get from outside the cell, but for the secrets."""
     # A proxy on loopback would take a keyless cell anywhere.
     network = NETWORK if live else CERTIFICATES if settings.allow_hosts else ()
     named = ((n, os.environ.get(n) if v is None else v) for n, v in settings.env)

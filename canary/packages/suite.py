@@ -56,7 +56,7 @@ def _sources(
 
 
 def _what_users_get(subject: Subject, python: Python, resolver: Resolver) -> Callable[[str], bool]:
-    """Whether a package comes along with the subject, directly or not."""
+    """Say whether a package comes along with the subject, directly or not."""
     direct = subject.dependencies(python)
 
     def users_get(package: str) -> bool:
@@ -72,7 +72,7 @@ def _what_users_get(subject: Subject, python: Python, resolver: Resolver) -> Cal
 
 
 def _settings_modules(automation: list[Task]) -> dict[str, str]:
-    """The variables that tell a framework where its settings are. Others may do anything."""
+    """Return the variables that tell a framework where its settings are. Others may do anything."""
     pattern = re.compile(r"(\w+_SETTINGS(?:_MODULE)?)\s*=\s*(\S+)")
     lines = (line for task in reversed(automation) for line in task.variables)
     return {found[1]: found[2] for found in map(pattern.fullmatch, lines) if found}
@@ -104,7 +104,7 @@ def discover(
     settings: Settings,
     resolver: Resolver,
 ) -> Suite:
-    """The suite in `folder`, of which `copy` holds the files that a cell gets."""
+    """Return the suite in `folder`, of which `copy` holds the files that a cell gets."""
     users_get = _what_users_get(subject, python, resolver)
     sources = _sources(folder, copy, subject, python, settings, users_get)
     automation = [] if settings.command else tasks(folder)

@@ -36,7 +36,7 @@ class Freshness:
         self._under_way: set[str] = set()
 
     def resolve(self, solve: Call, look_up: Callable[[Mapping[str, str]], Call]) -> None:
-        """The last call of `solve` counts. `look_up` asks about versions, and resolves nothing."""
+        """Call `solve` until its result is fresh. `look_up` only asks the index about versions."""
         if self._is_routed:
             self._always_online(solve)
             return

@@ -1,4 +1,4 @@
-"""Narrowing a resolution to the files that a lock names, or that are old enough to trust."""
+"""Narrow a resolution to the files that a lock names, or that are old enough to trust."""
 
 import hashlib
 import re
@@ -14,7 +14,7 @@ Entry = dict[str, Any]
 
 
 def files_of(entry: Entry) -> list[Entry]:
-    """The files of a package in a pylock.toml."""
+    """Return the files of a package in a pylock.toml."""
     return [*entry.get("wheels", ()), *(entry[k] for k in ("sdist", "archive") if k in entry)]
 
 
@@ -46,7 +46,7 @@ def _is_same(locked: str, found: str | None) -> bool:
 
 
 def _is_fixed(entry: Entry) -> bool:
-    """Whether it is on the user's own disk, or was asked for by its commit."""
+    """Say whether it is on the user's own disk, or was asked for by its commit."""
     if vcs := entry.get("vcs"):
         asked = vcs.get("requested-revision", "")
         return bool(re.fullmatch(r"[0-9a-f]{40,}", asked))

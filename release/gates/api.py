@@ -1,4 +1,4 @@
-"""The version number owns up to what changed in the API since the release below it."""
+"""Check that the version number owns up to what changed in the API since the release below it."""
 
 from packaging.version import Version
 
@@ -13,13 +13,13 @@ _MOST_LISTED = 10
 
 
 def predecessor(releases: tuple[Release, ...], version: Version) -> Release | None:
-    """The highest below `version`. Users come from a final release, if there is one."""
+    """Find the highest release below `version`, preferring a final one, as users come from that."""
     below = [release for release in releases if release.version < version and not release.yanked]
     return max(below, key=lambda r: (not r.version.is_prerelease, r.version), default=None)
 
 
 def next_breaking(version: Version) -> Version:
-    """The first number that semver lets break `version`: in 0.x, the next minor."""
+    """Return the first number that semver lets break `version`: in 0.x, the next minor."""
     major, minor, micro = version.major, version.minor, version.micro
     number = f"{major + 1}.0" if major else f"0.{minor + 1}" if minor else f"0.0.{micro + 1}"
     return Version(f"{version.epoch}!{number}")

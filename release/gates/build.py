@@ -1,4 +1,4 @@
-"""The sdist builds from the committed files, and the wheel from the sdist."""
+"""Check that the sdist builds from the committed files, and the wheel from the sdist."""
 
 from canary._util.errors import Uninstallable
 from canary._util.words import listed

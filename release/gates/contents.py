@@ -1,4 +1,4 @@
-"""No module or data file of the package is missing from a wheel."""
+"""Check that no module or data file of the package is missing from a wheel."""
 
 import re
 from collections import defaultdict
@@ -70,7 +70,7 @@ def _code(wheel: Archive) -> dict[str, bytes]:
 
 
 def _foreign(candidate: Candidate) -> Findings:
-    """A wheel from elsewhere may be of another commit. Generated files may differ."""
+    """Refuse a wheel from elsewhere that is of another commit. Generated files may differ."""
     own = candidate.built.own
     committed = set(map(homes.of(candidate, own).place, candidate.source.files))
     expected = {name: code for name, code in _code(own).items() if name in committed}
@@ -81,7 +81,7 @@ def _foreign(candidate: Candidate) -> Findings:
 
 
 def _ignored(candidate: Candidate, wheel: Archive) -> Iterator[str]:
-    """Files that the package has on this machine only. Most are litter; one may be its data."""
+    """List the files that the package has on this machine only. One may be its data."""
     found = homes.of(candidate, wheel)
     if candidate.source.commit and found.sources:
         ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")

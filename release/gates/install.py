@@ -1,4 +1,4 @@
-"""The wheel installs as users get it, every module imports, and every entry point loads."""
+"""Check that the wheel installs as users get it, and that its modules and entry points load."""
 
 import re
 import sys

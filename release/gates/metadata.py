@@ -1,4 +1,4 @@
-"""`twine check --strict`."""
+"""Run `twine check --strict`."""
 
 import logging
 from logging.handlers import BufferingHandler

@@ -1,4 +1,4 @@
-"""What PyPI refuses although twine passes it."""
+"""Check for what PyPI refuses although twine passes it."""
 
 import configparser
 import difflib

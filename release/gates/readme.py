@@ -1,4 +1,4 @@
-"""The README's Python blocks fit the wheel, and the dependencies that users get with it."""
+"""Check the README's Python blocks against the wheel and the dependencies that come with it."""
 
 import re
 

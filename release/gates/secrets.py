@@ -1,4 +1,4 @@
-"""No private key, token, .env or .pypirc is shipped. No message shows what it found."""
+"""Check that no private key, token, .env or .pypirc is shipped. No message shows what it found."""
 
 import re
 
@@ -25,7 +25,7 @@ _FIXTURES = re.compile(
 
 
 def _secret(name: str, content: bytes) -> tuple[str, bool] | None:
-    """What kind of secret a file is, and whether it passes for a test's fixture."""
+    """Return what kind of secret a file is, and whether it passes for a test's fixture."""
     is_fixture = bool(_FIXTURES.search(name))
     if _PYPI_TOKEN.search(content):
         return "a PyPI token", False

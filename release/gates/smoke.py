@@ -1,4 +1,4 @@
-"""The project's smoke script passes against the clean install, without keys or network."""
+"""Run the project's smoke script against the clean install, without keys or network."""
 
 import ast
 import contextlib
@@ -21,7 +21,7 @@ NOT_EXERCISED = "imported, not exercised"
 
 
 def _stage(candidate: Candidate, script: Path) -> tuple[Path, str]:
-    """The folder to run in, and the script's path there."""
+    """Return the folder to run in, and the script's path there."""
     if script.is_relative_to(candidate.folder):
         inner = script.relative_to(candidate.folder).as_posix()
         if inner in candidate.source.files:

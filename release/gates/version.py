@@ -1,4 +1,4 @@
-"""The tag, the commit, the built files, `__version__` and the index tell of one release."""
+"""Check that the tag, the commit, the files, `__version__` and the index tell of one release."""
 
 import contextlib
 import re

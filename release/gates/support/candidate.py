@@ -1,4 +1,4 @@
-"""A release under examination. Gates run side by side, and share its work through this."""
+"""Hold the release under examination, and the work that the gates share."""
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
@@ -52,7 +52,7 @@ class Candidate:
 
     @property
     def built(self) -> Built:
-        """For the gates that leave it to the build gate to say why there is nothing."""
+        """Return the files, and leave it to the build gate to say why there are none."""
         try:
             return self.build()
         except (Obstacle, Refused):

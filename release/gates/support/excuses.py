@@ -1,4 +1,4 @@
-"""Why a module of a sound package may fail to import here, and which extra may help it."""
+"""Say why a module of a sound package may fail to import here, and which extra may help it."""
 
 import ast
 import re
@@ -29,13 +29,13 @@ def _squeezed(name: str) -> str:
 
 
 def _resembles(package: str, module: str | None) -> bool:
-    """Whether a package probably holds a module, as PyYAML holds yaml."""
+    """Say whether a package probably holds a module, as PyYAML holds yaml."""
     top = _squeezed((module or "").partition(".")[0])
     return bool(top) and _squeezed(package) in (top, f"py{top}", f"python{top}", f"{top}py")
 
 
 def _is_guarded(wheel: Archive, module: str, line: int) -> bool:
-    """Whether the module itself refuses this system or Python, by an assert or a raise."""
+    """Say whether the module itself refuses this system or Python, by an assert or a raise."""
     try:
         statements = parse(wheel.source(module)).body
     except SyntaxError:
@@ -74,7 +74,7 @@ def _is_for_elsewhere(task: Loadable, result: Result, target: Target) -> bool:
 
 
 def _offered(target: Target) -> dict[str, list[str]]:
-    """The extras that are meant for users, with the packages that each adds here."""
+    """Return the extras that are meant for users, with the packages that each adds here."""
     requirements, selects = target.wheel.requirements, target.python.selects
     added = {
         extra: [r.name for r in requirements if selects(r.marker, extra) and not selects(r.marker)]
@@ -86,14 +86,14 @@ def _offered(target: Target) -> dict[str, list[str]]:
 
 
 def _is_probed(wheel: Archive, module: str) -> bool:
-    """Whether the package tries to import a module somewhere, and so knows it to be optional."""
+    """Say whether the package tries to import a module, and so knows it to be optional."""
     probe = re.compile(rb"\btry:.*\s+import %b\b" % module.encode())
     code = (wheel.content(file) for file in wheel.files if file.endswith(".py"))
     return any(map(probe.search, code))
 
 
 def _is_only_tried(subject: Subject, module: str) -> bool:
-    """Whether a module is private, and the package does without it wherever it imports it."""
+    """Say whether a module is private, and the package does without it wherever it imports it."""
     name = module.rpartition(".")[2]
     if not name.startswith("_"):
         return False
@@ -109,7 +109,7 @@ def _is_meant_for(extra: str, packages: list[str], task: Loadable, result: Resul
 def excuse(
     task: Loadable, result: Result, target: Target, tasks: list[Loadable], subject: Subject
 ) -> str | None:
-    """Why no user meets this failure, if none does. A command has no excuse."""
+    """Say why no user meets this failure, if none does. A command has no excuse."""
     if task.kind == "command":
         return None
     if _is_for_elsewhere(task, result, target):
@@ -138,7 +138,7 @@ def excuse(
 
 
 def extras_to_try(failed: dict[Loadable, Result], target: Target) -> Iterator[tuple[str, ...]]:
-    """Each extra that adds something, the likeliest first, and then all of them together."""
+    """Return each extra that adds something, the likeliest first, and then all of them together."""
     offered = _offered(target)
 
     def rank(extra: str) -> tuple[bool, int]:

@@ -1,4 +1,4 @@
-"""Where the packages of a wheel lie among the project's files."""
+"""Find where the packages of a wheel lie among the project's files."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Homes:
     left_behind: tuple[str, ...]
 
     def place(self, file: str) -> str | None:
-        """Where a file of the project would be installed."""
+        """Say where a file of the project would be installed."""
         for entry, source in self.sources.items():
             if f"{file}/".startswith(f"{source}/"):
                 return entry + file.removeprefix(source)
@@ -29,7 +29,7 @@ class Homes:
 
 
 def _renamed(modules: set[str], files: set[str]) -> str | None:
-    """The folder that holds most of a package's modules under another name, as package_dir can."""
+    """Find the folder with most of a package's modules, which package_dir may have renamed."""
     folders = {str(PurePosixPath(file).parent) for file in files if file.endswith("/__init__.py")}
     scores = {
         folder: sum(f"{folder}/{module}" in files for module in modules)

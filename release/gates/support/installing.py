@@ -1,4 +1,4 @@
-"""The clean install: cells that hold a built wheel and what `pip install` would add today."""
+"""Run cells that hold a built wheel and what `pip install` would add today."""
 
 import shutil
 from collections import defaultdict
@@ -49,7 +49,7 @@ class Imports:
 
 
 def _fitting(wheels: Sequence[Archive], python: Python) -> Archive | None:
-    """The wheel that an installer takes: the most specific one."""
+    """Return the wheel that an installer takes: the most specific one."""
     platforms = list(dict.fromkeys(tag.platform for tag in sys_tags()))
 
     def rank(wheel: Archive) -> tuple[int, bool]:
@@ -155,6 +155,6 @@ def planned(candidate: Candidate, wheel: Archive) -> list[Loadable]:
 
 
 def bare_imports(candidate: Candidate, target: Target) -> Imports:
-    """Every module and entry point, without extras."""
+    """Load every module and entry point, without extras."""
     tasks = planned(candidate, target.wheel)
     return candidate.once(("imports", target), lambda: imports(candidate, target, tasks))

@@ -1,4 +1,4 @@
-"""What there is to import and load in a wheel."""
+"""List what there is to import and load in a wheel."""
 
 import re
 import zipfile
@@ -34,7 +34,7 @@ class Loadable:
 
 
 def main_packages(wheel: Archive) -> set[str]:
-    """What users import first: the package named like the project, or else each public one."""
+    """Name what users import: the package named like the project, or else each public one."""
     roots = import_roots(wheel.files)
     named = {root for root in roots if re.sub(r"[._]", "-", root.lower()) == wheel.name}
     return named or {root for root in roots if not root.startswith("_")}
@@ -50,7 +50,7 @@ def _entry_points(wheel: Archive) -> list[EntryPoint]:
 
 
 def _passed_over(subject: Subject) -> set[str]:
-    """Tests and data, unless the rest of the package imports them."""
+    """List the tests and data, unless the rest of the package imports them."""
     files, doubtful, tests = set(subject.files), set(), set()
     for file in (file for file in files if module_name(file.rpartition("/")[2])):
         inner, folders = file.partition("/")[2], PurePosixPath(file).parents[:-2]
