@@ -8,7 +8,7 @@ from enum import StrEnum
 from canary.github.issues import wording
 from canary.github.issues.alerts import Alert, alerts
 from canary.github.issues.issue import Issue, IssueState
-from canary.github.issues.proof import Proof, digest
+from canary.github.issues.proof import Recovery, digest
 from canary.github.issues.record import (
     FailedRelease,
     Moment,
@@ -114,7 +114,7 @@ def _follow_up(alert: Alert, issue: Issue, record: Record, run: Run) -> Action:
     return Action(Verb.UPDATE, issue, title, body, wording.news(alert, issue, record))
 
 
-def _still_owed(alert: Alert, record: Record, proof: Proof) -> Record:
+def _still_owed(alert: Alert, record: Record, proof: Recovery) -> Record:
     # Once an issue has a cause, its other failures belong to other issues.
     if record.resolved or record.topic is not alert.topic:
         return replace(record, tests=(), places=(), kinds=())
@@ -130,7 +130,7 @@ def _settle(issue: Issue, record: Record, run: Run) -> Action:
 
 def decide(run: Run, issues: Sequence[Issue]) -> Iterator[Action]:
     """Choose the actions. `issues` are the workflow's, and none has heard of a later run."""
-    report, proof, now = run.report, Proof(run.report), Moment.of(run.report)
+    report, proof, now = run.report, Recovery(run.report), Moment.of(run.report)
     issues = [replace(issue, record=renamed(issue.record, report)) for issue in issues]
     found = list(alerts(report, issues))
     is_conclusive = all(

@@ -51,7 +51,7 @@ def _avoids_cause(cell: CellReport, record: Record) -> bool:
     return any(f.code is Code.HELD_BACK and f.package == name for f in cell.findings)
 
 
-class Proof:
+class Recovery:
     def __init__(self, report: Report) -> None:
         self._report = report
         self._cells = defaultdict(list)
