@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from canary._util.errors import UsageError
+from canary._util.errors import Trouble, UsageError
 from canary.project import git, snapshot
 from canary.project.project import Project, is_buildable
 from canary.project.text import table_at
@@ -56,6 +56,8 @@ def export(folder: Path, target: Path, revision: str = "HEAD") -> Export:
     """Copy the project as `revision` has it, with the history that a build may ask for."""
     top = git.repository(folder)
     if top is None:
+        if refusal := git.refusal(folder):
+            raise Trouble(refusal)
         return Export(target, snapshot.take(folder, target).files, None, _ZIP_EPOCH)
     commit = git.commit_of(top, revision)
     if commit is None:

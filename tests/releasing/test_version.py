@@ -1,6 +1,7 @@
 """One version: the tag, the commit, the files and the index."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -188,3 +189,15 @@ def test_versions_that_setuptools_scm_takes_from_git(tmp_path, cache, monkeypatc
 
     app.write({"app/__init__.py": "changed = True"})
     assert "not clean" in app.check().problems("version")
+
+
+def test_a_repository_that_git_refuses_is_inconclusive(app, monkeypatch):
+    app.release()
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+
+    result = app.check()
+
+    assert result.code == 3
+    assert "dubious ownership" in result.output
