@@ -12,7 +12,12 @@ from canary._util.words import credentials_in
 
 # pytest cuts the middle out of a long value, so a piece of a secret counts as the secret.
 _PIECE = 8
-_SECRET_NAME = re.compile(r"(?i)(token|key|secret|pass(word|wd|phrase)?|credentials?|auth)(_|$)")
+_SECRET_NAME = re.compile(
+    r"(?i)(token|key|secret|pass(word|wd|phrase|code)?|pwd|credentials?|auth"
+    r"|(^|_)(pw|pat|pin|salt|cookie|signature))(_|$)"
+)
+# Up to the last @, as a password may hold a slash that nobody escaped. A number is a port.
+_PASSWORD = re.compile(r"://[^/:@\s]*:(?!\d+/)(\S+)@")
 _DUMMY = re.compile(r"(?i)test|dummy|fake|mock|example|placeholder|unused|not.(a|real|set|needed)")
 # Holds a long run in which letters and digits mix, as no word or version does.
 _RANDOM = re.compile(r"[\w+=.-]*?(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}[\w+/=.-]*")
@@ -25,16 +30,24 @@ def secrets_in(variables: Mapping[str, str], passed: Collection[str]) -> list[st
 
 def _secrets(name: str, value: str, is_passed: bool) -> Iterator[str]:
     if re.match(r"[\w+]+://", value):
-        # All of it would hide "https://" and the host wherever they appear.
-        parts = re.split(r"[/?&=#]", value)[3:] if is_passed else ()
-        yield from filter(_RANDOM.fullmatch, parts)
+        yield from _in_address(name, value) if is_passed else ()
     elif not _is_plain(value) and _is_secret(name, value, is_passed):
         yield value
+    yield from _PASSWORD.findall(value)
     for login in credentials_in(value):
         user, colon, password = login.partition(":")
         found = [password] if password else [user] if colon or len(user) >= _PIECE else []
         for secret in (*found, *filter(_RANDOM.fullmatch, [user])):
             yield from {secret, unquote(secret)}
+
+
+def _in_address(name: str, address: str) -> Iterator[str]:
+    """Parts only: all of it would hide "https://" and the host wherever they appear."""
+    for part in re.split(r"[/?&#;]", _PASSWORD.sub("://", address))[3:]:
+        key, _, value = part.partition("=") if "=" in part.rstrip("=") else ("", "", part)
+        is_named = key and _SECRET_NAME.search(f"{name}_{key}") and len(value) >= _PIECE
+        if is_named or (len(value) >= 1.5 * _PIECE and _is_secret("", value, is_passed=True)):
+            yield from {value, unquote(value)}
 
 
 def _is_plain(value: str) -> bool:

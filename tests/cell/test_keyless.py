@@ -320,3 +320,19 @@ def test_a_proxy_does_not_reach_a_keyless_cell(app, monkeypatch):
         app.run("fresh", "--", "sh", "-c", 'test -z "$http_proxy" && python -c "import app"').code
         == 0
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "secret"),
+    [
+        ("HOOK", "https://example.invalid/ping/{}", "5f1c9a7e-3b2d-4c8f-9e6a-7d0b1c2e3f4a"),
+        ("API_TOKEN", "https://example.invalid/run?code={}", "Zk3_x9Qw-7Lm2_Pq8Rt-5Yv1"),
+        ("DATABASE_URL", "postgres://me:{}@example.invalid/db", "Zk3x9Q/w7Lm2Pq"),
+        ("DB_PWD", "{}", "correcthorse"),
+    ],
+    ids=["in a path", "in a query", "a password with a slash", "only letters"],
+)
+def test_the_secret_in_a_passed_value_is_masked(name, value, secret):
+    mask = Mask(secrets_in({name: value.format(secret)}, [name]))
+
+    assert mask(value.format(secret)) == value.format("***")
