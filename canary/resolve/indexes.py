@@ -35,11 +35,18 @@ ADDRESS_VARIABLES = (
     "UV_INDEX_STRATEGY",
 )
 _YES = ("1", "true", "yes", "on")
-_LOCKS = re.compile(r"(uv|poetry)\.lock|pylock(\.[^.]+)?\.toml")
+_LOCKS = re.compile(r"(uv|poetry|pdm)\.lock|pylock(\.[^.]+)?\.toml")
 # The requirements files for running and testing the project, and not for its docs.
-_PURPOSE = r"(tests?|testing|dev|develop|development|lock|base|main|prod|ci)"
+_PURPOSE = (
+    r"(tests?|testing|dev|develop|development|lock|base|main|common|core|runtime|prod|production"
+    r"|internal|private|ci)"
+)
 _REQUIREMENTS = re.compile(
     rf"({_PURPOSE}[-_./])?(requirements|constraints)([-_./]{_PURPOSE})?\.(txt|in|lock)"
+)
+# One for some other purpose, such as a kind of hardware, speaks only for the names in it.
+_OTHER_REQUIREMENTS = re.compile(
+    r"(?!(.*[-_./])?(docs?|documentation|rtd)[-_./]).*(requirements|constraints).*\.(txt|in|lock)"
 )
 # uv wants a name for an explicit index, and a lock gives none.
 _FROM_LOCK = "from-lock-"
@@ -233,6 +240,15 @@ def _files(project: Path, locks: Iterable[Path]) -> list[Path]:
     return [path for path in dict.fromkeys(found) if path.is_file()]
 
 
+def _other_files(project: Path) -> list[Path]:
+    paths = sorted((*project.glob("*"), *project.glob("[Rr]eq*/*")))
+    named = {path.relative_to(project).as_posix().lower(): path for path in paths}
+    others = (
+        n for n in named if _OTHER_REQUIREMENTS.fullmatch(n) and not _REQUIREMENTS.fullmatch(n)
+    )
+    return [named[name] for name in others if named[name].is_file()]
+
+
 def _declared(project: Path, known: Iterable[Entry]) -> tuple[list[Origins], set[str]]:
     """What pyproject.toml says, and the names that it binds only on other platforms."""
     named = {entry["name"]: entry for entry in known if "name" in entry}
@@ -280,13 +296,20 @@ def discover(project: Path, locks: Iterable[Path] = ()) -> Indexes:
     machine, stocks = _with_pip(_of_uv(project))
     found, elsewhere = _declared(project, machine.entries)
     usual = [place(entry["url"]) for entry in machine.entries if entry.get("default")]
-    for path in _files(project, locks):
+    files, tables = _files(project, locks), []
+    for path in (*files, *(path for path in _other_files(project) if path not in files)):
         # Whoever needs a file that is not valid says so.
         with contextlib.suppress(UsageError, KeyError, TypeError, AttributeError, ValueError):
-            if path.suffix.lower() == ".toml" or path.name.lower() in ("uv.lock", "poetry.lock"):
+            if path.suffix.lower() == ".toml" or _LOCKS.fullmatch(path.name.lower()):
                 found.append(origins.of_lock(path, lambda u: is_pypi(u) or place(u) in usual))
+                tables.append(path)
             else:
-                found.append(origins.of_requirements(path))
+                found.append(origins.of_requirements(path, only_its_names=path not in files))
+    # Where any index is named, its files may well lie on another host.
+    if all(part == Origins() for part in found) and len(machine.entries) == len(usual):
+        for path in tables:
+            with contextlib.suppress(UsageError, KeyError, TypeError, AttributeError, ValueError):
+                found.append(origins.of_locked_files(path, [*usual, *machine.find_links]))
     if not stocks and all(part == Origins() for part in found):
         return machine
     return _combined(machine, found, stocks, elsewhere, _build_requirements(project))

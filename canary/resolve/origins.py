@@ -4,11 +4,11 @@ import configparser
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from packaging.markers import Marker
 from packaging.utils import canonicalize_name
@@ -23,6 +23,8 @@ Entry = dict[str, Any]
 PUBLIC: Entry = {"url": "public"}
 _OPTION = re.compile(r"(-[if]|--(?:extra-)?index-url|--find-links|--no-index)[\s=]*(.*)")
 _LOCK_ADDRESS = re.compile(r"""(?:registry|index)\s*=\s*["']([^"']+)|type\s*=\s*["']legacy""")
+# A file that is not laid out as on PyPI and its mirrors.
+_OWN_FILE = re.compile(r"https?://(?![^\s\"']*/packages/\w\w/\w\w/\w{60}/)")
 
 
 @dataclass
@@ -149,9 +151,21 @@ def of_poetry(project: Path) -> Origins:
     return found
 
 
+def _pdm_sources(project: Path, declared: Iterable[Entry]) -> list[Entry]:
+    """The sources of pyproject.toml, completed by those of pdm.toml."""
+    path = project / "pdm.toml"
+    table = table_at(read_toml(path), "pypi") if path.is_file() else {}
+    configured = {name: value for name, value in table.items() if isinstance(value, dict)}
+    configured["pypi"] = {key: value for key, value in table.items() if key not in configured}
+    sources = {source["name"]: source for source in declared}
+    for name, source in configured.items():
+        sources[name] = {"name": name, **source, **sources.get(name, {})}
+    return [source for source in sources.values() if "url" in source]
+
+
 def of_pdm(project: Path) -> Origins:
     table, found = table_at(read_pyproject(project), "tool", "pdm"), Origins(asked=[])
-    listed = [source for source in table.get("source", ()) if "url" in source]
+    listed = _pdm_sources(project, table.get("source", ()))
     if not table_at(table, "resolution").get("respect-source-order"):
         # As with Poetry, the highest version would win.
         listed.sort(key=lambda source: source["name"] == "pypi")
@@ -178,7 +192,7 @@ def of_uv_sources(project: Path) -> Iterator[tuple[str, str | None]]:
                 yield name, source["index"] if may_hold(source.get("marker")) else None
 
 
-def of_requirements(path: Path) -> Origins:
+def of_requirements(path: Path, *, only_its_names: bool = False) -> Origins:
     """pip's options in the file. Where they replace PyPI, the names in the file are bound."""
     extra: list[Entry] = []
     links: list[Entry] = []
@@ -201,6 +215,8 @@ def of_requirements(path: Path) -> Origins:
     route = [*links, *(sorted([*extra, main], key=lambda e: e is PUBLIC) if has_index else ())]
     # With no place at all, the names are still not to be looked for elsewhere.
     route = route or [{"url": path.parent.as_uri(), "format": "flat"}]
+    if only_its_names:
+        return Origins(bound=[(n, e) for n in names for e in route if route != [PUBLIC]])
     bound = [] if has_index and main is PUBLIC else [(n, e) for n in names for e in route]
     return Origins([*(entry for entry in route if entry is not PUBLIC), PUBLIC], bound=bound)
 
@@ -211,6 +227,26 @@ def locked_index(package: Entry, base: Path) -> str | None:
     legacy = source["url"] if source.get("type") == "legacy" else None
     text = package.get("index") or source.get("registry") or legacy
     return address(text, base) if text else None
+
+
+def of_locked_files(path: Path, usual: Iterable[str]) -> Origins:
+    """The packages of a lock that names no index, and has their files on a host of their own.
+
+    Nothing says where their index is, so they are looked for beside those files only.
+    """
+    found, hosts = Origins(), {urlsplit(url).netloc.rpartition("@")[2] for url in usual}
+    if path.name.lower() in ("uv.lock", "poetry.lock") or not _OWN_FILE.search(read_text(path)):
+        return found
+    document = read_toml(path)
+    for package in document.get("package") or document.get("packages", ()):
+        if "index" in package or "url" in package or not may_hold(package.get("marker")):
+            continue
+        files = (*package.get("files", ()), *package.get("wheels", ()), package.get("sdist", {}))
+        for url in filter(_OWN_FILE.match, (file.get("url", "") for file in files)):
+            if urlsplit(url).netloc.rpartition("@")[2] not in hosts:
+                folder = {"url": f"{url.rpartition('/')[0]}/", "format": "flat"}
+                found.bound.append((canonicalize_name(package["name"]), folder))
+    return found
 
 
 def of_lock(path: Path, is_usual: Callable[[str], bool]) -> Origins:

@@ -230,3 +230,38 @@ def test_a_new_public_release_is_seen_beside_a_binding(app, index, bind):
     index.add("other", "2.0")
 
     assert app.run("fresh", *QUICKLY).versions("other") == ["2.0"]
+
+
+PRIVATE = {
+    "production": {"requirements/production.txt": "-i URL\ndep"},
+    "another purpose": {"requirements-gpu.txt": "--extra-index-url URL\ndep"},
+    "pdm.toml": {"pdm.toml": '[pypi]\nurl = "URL"'},
+    "pdm.lock": {
+        "pdm.lock": '[metadata]\nstrategy = ["static_urls"]\nlock_version = "4.5.0"\n'
+        '[[package]]\nname = "dep"\nversion = "1.0"\nfiles = [{url = "FILE", hash = "sha256:HASH"}]'
+    },
+    "pylock without index": {
+        "pylock.toml": 'lock-version = "1.0"\ncreated-by = "pip"\n[[packages]]\nname = "dep"\n'
+        'version = "1.0"\nwheels = [{url = "FILE", hashes = {sha256 = "HASH"}}]'
+    },
+}
+
+
+@pytest.mark.parametrize("files", PRIVATE.values(), ids=PRIVATE)
+def test_a_private_name_is_not_asked_of_the_public_index(app, index, own, bind, files):
+    file = own.listings["dep"][0]
+    url, digest = own.url.removesuffix("/simple") + file["url"], file["hashes"]["sha256"]
+    bind({name: text.replace("FILE", url).replace("HASH", digest) for name, text in files.items()})
+
+    result = app.run("fresh", *QUICKLY)
+
+    # This index does not list the folder of its files.
+    assert result.code == (3 if "FILE" in str(files) else 0)
+    assert public_requests(index) == []
+
+
+def test_a_lock_whose_files_are_on_a_mirror_binds_nothing(app, index):
+    mirrored = f"https://mirror.invalid/packages/ab/cd/{'e' * 60}/dep-1.0-py3-none-any.whl"
+    app.write({"pdm.lock": PRIVATE["pdm.lock"]["pdm.lock"].replace("FILE", mirrored)})
+
+    assert app.run("fresh", *QUICKLY).code == 0
