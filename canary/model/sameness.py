@@ -1,13 +1,15 @@
 """Whether two errors are the same: by their type, by their gist, or down to their values."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 _STACK = re.compile(r'(?m)^( *)File ".*", line \d+.*\n(?:\1 .*\n)*')
 # Addresses, ids, temporary paths, line numbers, durations, and a hint at the end.
 _PASSING = re.compile(
-    r"0x[0-9a-f]+|\b(?=\d*[a-f-])[0-9a-f-]{16,}\b|<cell>\S*|(?<=\.py:)\d+|(?<= in )[\d.]+ ?s\w*"
-    r"|; (expected|did you|available|valid|see|try|use)\b.*",
+    r"(?<= at )0x[0-9a-f]{6,}|\b(?=\d*[a-f-])[0-9a-f-]{16,}\b|<cell>\S*|(?<=\.py:)\d+"
+    r"|(?<= in )[\d.]+ ?(s|secs?|seconds?)\b"
+    r"|; (expected (\(|signature|one of)|(did you|available|valid|see|try|use)\b)(?!.*\bgot\b).*",
     re.IGNORECASE,
 )
 
@@ -31,10 +33,12 @@ def _pattern(line: str, again: str) -> str:
 
 
 def news(lines: Sequence[str], known: Sequence[str], again: Sequence[str] = ()) -> list[str]:
-    """Return the lines that `known` lacks. `again`, from a rerun, shows which words are random."""
-    seen = {*known, *again}
+    """Return the lines that `known` lacks, or has less often.
+
+    `again`, from a rerun, shows which words are random.
+    """
     unsteady = [_pattern(a, b) for a, b in zip(known, again, strict=False) if a != b]
-    new = (line for line in lines if line not in seen)
+    new = (Counter(lines) - (Counter(known) | Counter(again))).elements()
     return [line for line in new if not any(re.fullmatch(p, line) for p in unsteady)]
 
 

@@ -3,6 +3,8 @@
 import pytest
 from support.library import BROKEN, GOOD, QUICKLY, TESTS_ANSWER
 
+from canary.model import sameness
+
 
 def acknowledge(app, expires="2999-01-01", package="Dep"):
     entry = f'{{ package = "{package}", versions = ">=2", reason = "capped", expires = {expires} }}'
@@ -122,3 +124,25 @@ def test_it_says_if_users_still_get_the_known_release(app):
 
     assert (capped.codes, uncapped.codes) == ({"passed"}, {"passed", "known-reaches-users"})
     assert "users still get dep 2.0" in uncapped.output
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("sum; expected 42, got 41.9999", "sum; expected 42, got 731.9"),
+        ("differs in 1 samples", "differs in 9000 samples"),
+        ("flags are 0x01", "flags are 0xff"),
+        ("a check failed", "a check failed\na check failed"),
+    ],
+    ids=["after a semicolon", "like a duration", "like an address", "twice"],
+)
+def test_other_output_is_news(first, later):
+    known, said = (sameness.lines_of(text, ()) for text in (first, later))
+
+    assert sameness.news(said, known) == later.splitlines()[-1:]
+
+
+def test_addresses_durations_and_hints_are_no_news():
+    text = "<A at 0x7f00000{0}>\n1 failed in 0.{0}s\nno such name; did you mean f{0}?"
+
+    assert sameness.lines_of(text.format(1), ()) == sameness.lines_of(text.format(2), ())
