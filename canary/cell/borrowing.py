@@ -5,6 +5,7 @@ whatever it calls. One that the project asks for may serve an optional feature, 
 recorded. If one of them looks essential, the tests run again without it, and that settles it.
 """
 
+import itertools
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,7 +23,7 @@ from canary.model.pins import name_of
 from canary.model.subject import import_roots, is_for_developers, module_name
 from canary.packages import imports
 
-# Whoever imports pytest is run by it, and whatever pytest imports is meant for the tests.
+# Whatever pytest imports is meant for the tests.
 _RUNNER = ("pytest", "pluggy")
 _FOR_OTHERS = re.compile(r"/(contrib|ext|extensions|integrations?|plugins?|backends?|adapters?)\b")
 
@@ -39,6 +40,8 @@ class Suspicion:
     essential: frozenset[tuple[str, str]] = frozenset()
     # The files that are meant for those who bring such a module themselves.
     spared: frozenset[str] = frozenset()
+    # Dependencies, each with a module that it imports. Only a control shows if it has to.
+    undecided: frozenset[tuple[str, str]] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class Borrowing:
         theirs = {root for name in self._users for root in self._roots.get(name, ())}
         return {
             root: name
-            for name in self._roots.keys() - self._users - {"pytest"}
+            for name in self._roots.keys() - self._users
             for root in self._roots[name] - theirs
         }
 
@@ -109,7 +112,7 @@ class Borrowing:
         if not self._lenders:
             return None
         hosts = {n: self._closure([Requirement(n)]) - {n} for n in self._named - self._users}
-        asked = self._named | self._offered
+        asked = self._named | self._offered | {"pytest"}
         return {
             "users": self._homes(self._users.difference(_RUNNER)),
             "subject": self._homes([self.setup.subject.name]),
@@ -118,6 +121,7 @@ class Borrowing:
                 module: [r for h in hosts if name in hosts[h] for r in self._roots.get(h, ())]
                 for module, name in self._lenders.items()
             },
+            "packages": {name: module for module, name in sorted(self._lenders.items())},
             "incidental": [
                 module
                 for module, name in self._lenders.items()
@@ -129,32 +133,64 @@ class Borrowing:
 
     def suspicion(self, events: Iterable[Event]) -> Suspicion:
         """Sort the imports that the agent let pass."""
-        essential, spared = set(), set()
+        essential, spared, undecided = set(), set(), set()
         for event in (event for event in events if not event["withheld"]):
             module, frames = event["module"], [Frame(*frame) for frame in event["frames"]]
             if self._is_optional(module, frames):
                 spared.add(self._place(frames[0]))
+                if self._is_undecided(module, frames):
+                    undecided.add((self._owner(frames[0]), module))
             elif not any(imports.handling(frame.file, frame.line).forgives for frame in frames):
                 essential.add((module, self._place(frames[0])))
-        return Suspicion(frozenset(essential), frozenset(spared - {file for _, file in essential}))
+        spared -= {file for _, file in essential}
+        return Suspicion(frozenset(essential), frozenset(spared), frozenset(undecided))
 
-    def refusals(self, events: Iterable[Event]) -> set[tuple[str, str]]:
-        """The modules that the agent withheld, each with the file that asked for it."""
-        refused = (event for event in events if event["withheld"])
-        return {(event["module"], self._place(Frame(*event["frames"][0]))) for event in refused}
+    def _is_undecided(self, module: str, frames: list[Frame]) -> bool:
+        """Whether the subject led a dependency to an import that nothing marks as optional."""
+        subject, package = self.setup.subject.name, self._lenders[module]
+        owners = list(map(self._owner, frames))
+        return (
+            subject in owners[1:]
+            and owners[0] != subject
+            and package not in {*self._offered, *_RUNNER}
+            and not self._lists(frames[0], package)
+            and not any(self._names(frame, module) for frame in frames)
+            and not any(imports.handling(*frame[:2]).catches for frame in frames)
+            and not any(imports.handling(*frames[0][:2]))
+        )
+
+    def _breaks_a_dependency(self, module: str, frames: list[Frame]) -> bool:
+        """Whether a dependency cannot even be imported without the module."""
+        certain = itertools.takewhile(
+            lambda frame: self._module(frame) and not any(imports.handling(*frame[:2])), frames
+        )
+        roots = {
+            r for name in self._users - {self.setup.subject.name} for r in self._roots.get(name, ())
+        }
+        is_root = any(self._module(frame) in roots for frame in certain)
+        return is_root and not any(self._names(frame, module) for frame in frames)
 
     def _is_optional(self, module: str, frames: list[Frame]) -> bool:
         """Whether an import serves only those users who bring the package themselves."""
         subject, package = self.setup.subject, self._lenders[module]
         own = [frame for frame in frames if frame.file.startswith(self._homes([subject.name]))]
         is_main = any(self._module(frame) in imports.main_modules(subject) for frame in own)
-        if is_main and not any(imports.handling(*frame[:2]).avoids for frame in own):
+        is_main &= not any(imports.handling(*frame[:2]).avoids for frame in own)
+        if package == "pytest":
+            # Code that imports pytest is run by it, unless all who import the library get there.
+            is_certain = all(self._module(f) and not any(imports.handling(*f[:2])) for f in frames)
+            is_for_all = is_main if own else self._breaks_a_dependency(module, frames)
+            return not (is_certain and is_for_all) or self._is_plugin(self._owner(frames[0]))
+        if is_main:
+            return False
+        is_tried = any(imports.handling(*frame[:2]).catches for frame in own)
+        if not is_tried and self._breaks_a_dependency(module, frames):
             return False
         is_named = package in self._named
 
         def says_so(frame: Frame) -> bool:
             place = f"/{self._place(frame)} {frame.function}".lower()
-            is_for_it = module.partition(".")[0].lower() in place or _FOR_OTHERS.search(place)
+            is_for_it = self._names(frame, module) or _FOR_OTHERS.search(place)
             return imports.handling(*frame[:2]).catches or bool(is_named and is_for_it)
 
         if package in self._offered or any(map(says_so, own)):
@@ -180,8 +216,17 @@ class Borrowing:
         """The module that a frame is importing, unless it is running a function."""
         return imports.module_of(self._place(frame)) if frame.function == "<module>" else None
 
+    def _names(self, frame: Frame, module: str) -> bool:
+        """Whether a file or function is named for the module."""
+        return module.partition(".")[0].lower() in f"{self._place(frame)} {frame.function}".lower()
+
+    def _owner(self, frame: Frame) -> str:
+        return min(name for name in self._users if frame.file.startswith(self._homes([name])))
+
     def _lists(self, frame: Frame, package: str) -> bool:
         """Whether the frame's own package names that one, in one of its extras."""
-        owners = (name for name in self._users if frame.file.startswith(self._homes([name])))
-        lines = (line for name in owners for line in self.environment.installed[name].requires)
-        return package in map(name_of, lines)
+        return package in map(name_of, self.environment.installed[self._owner(frame)].requires)
+
+    def _is_plugin(self, package: str) -> bool:
+        files = (f for f in self.environment.files(package) if f.endswith("/entry_points.txt"))
+        return any(b"[pytest11]" in (self.environment.site / file).read_bytes() for file in files)

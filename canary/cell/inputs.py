@@ -13,6 +13,8 @@ Events = Mapping[str, Sequence[Mapping[str, Any]]]
 _MOST_FILES = 2000
 _LARGEST_HASHED = 2**24
 _PATH = re.compile(r"""(?:[A-Za-z]:\\|(?<![\w.])/)[^\s'";|&<>()]+""")
+# What these report is the machine itself.
+_DESCRIBING = ("uname", "ldconfig", "arch", "getconf", "lscpu", "nproc", "sysctl", "hostname", "id")
 
 
 def stamp(name: str) -> str:
@@ -35,20 +37,37 @@ def are_unchanged(inputs: Mapping[str, str] | None) -> bool:
 
 
 def programs(events: Events, search_path: str) -> Iterator[str]:
-    """The programs that the cell started, and the paths that it handed to them."""
+    """The programs that the cell started, or tried to."""
     for event in events["started-program"]:
-        program = event["program"] or event["line"].partition(" ")[0]
-        yield from filter(None, [shutil.which(program, path=search_path)])
-        yield from _PATH.findall(event["line"])
+        name = event["program"]
+        if os.sep in name or not name:
+            yield os.path.normpath(Path(event["folder"], name))
+        elif found := shutil.which(name, path=search_path):
+            yield found
+
+
+def _handed_over(events: Events) -> Iterator[str]:
+    """The paths in the arguments of those programs."""
+    for event in events["started-program"]:
+        yield from _PATH.findall(" ".join(event["words"]))
+        paths = (Path(event["folder"], word.rpartition("=")[2]) for word in event["words"])
+        yield from map(os.path.normpath, filter(os.path.isfile, paths))
 
 
 def of_run(
-    events: Events, programs: Sequence[str], inside: tuple[str, ...], started: float
+    events: Events,
+    programs: Sequence[str],
+    environment: Path,
+    inside: tuple[str, ...],
+    started: float,
 ) -> dict[str, str] | None:
     """Stamp each input. None if there is no telling what the result depends on."""
-    if events["connecting"] and not events["serving"]:
+    if {e["at"] for e in events["connecting"]} - {e["at"] for e in events["serving"]}:
         return None  # A server that runs outside the cell.
-    named = {*(event["path"] for event in events["read"]), *programs}
+    foreign = (path for path in map(Path, programs) if not path.is_relative_to(environment))
+    if any(path.name not in _DESCRIBING for path in foreign):
+        return None  # Nothing reports what a shell or another outside program reads.
+    named = {*(event["path"] for event in events["read"]), *programs, *_handed_over(events)}
     outside = [name for name in named if not name.startswith((*inside, "/dev/"))]
     if len(outside) > _MOST_FILES:
         return None

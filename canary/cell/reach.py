@@ -30,12 +30,15 @@ class Reach:
         return {f"{home}{os.sep}": name for home, name in found.items()}
 
     def _sources(self) -> Iterator[tuple[str, Path]]:
-        """Only a command may be a program that reads them and that no agent sees, such as ty."""
-        settings = self.setup.settings
-        names = (self.scene.subject, *(self.setup.upstreams if settings.upstream else ()))
-        for name in names if settings.command else ():
-            files = (f for f in self.environment.files(name) if f.endswith((".py", ".pyi")))
-            yield from ((name, self.environment.site / file) for file in files)
+        """The files that may be used where no agent sees it: by a shell, or a checker like ty."""
+        settings, environment = self.setup.settings, self.environment
+        named = self.setup.upstreams if settings.upstream else ()
+        for name in set(named).intersection(environment.installed):
+            paths = (environment.folder / file for file in environment.installed[name].files)
+            yield from ((name, path) for path in paths if path.parent == environment.programs)
+        for name in (self.scene.subject, *named) if settings.command else ():
+            files = (f for f in environment.files(name) if f.endswith((".py", ".pyi")))
+            yield from ((name, environment.site / file) for file in files)
 
     def reset(self) -> None:
         """Set access times back, so that even a lazily mounted disk records the next read."""

@@ -131,32 +131,28 @@ def _abnormal_end(
     return None
 
 
-def _idle_summary(log: str) -> str | None:
-    """The summary of unittest or pytest, if each that there is shows no test at work."""
-    idle, busy = None, False
-    for run in re.finditer(r"(?m)^Ran (\d+) tests? in .*\s+(OK|FAILED|NO TESTS RAN)(.*)", log):
-        excused = re.findall(r"(?:skipped|expected failures)=(\d+)", run[3])
-        # A test that skips several subtests counts for each.
-        busy |= run[2] == "FAILED" or int(run[1]) != sum(map(int, excused))
-        idle = f"Ran {run[1]} tests{run[3]}".strip()
-    for run in re.finditer(
-        r"(?m)^(?:=+ )?(no tests ran|\d+ [a-z]+(?:, \d+ [a-z ]+)*) in [\d.]+s", log
-    ):
-        if re.search("no tests ran|skipped|deselected|xfailed|passed|failed|error", run[1]):
-            busy |= bool(re.search(r"\d (x?passed|failed|error)", run[1]))
-            idle = run[1]
-    return None if busy else idle
-
-
-def _command(scene: Scene, status: int | None, timeout: float, log: str) -> Outcome:
-    if status in (0, 5) and (summary := _idle_summary(log)):
-        return Outcome(refusal=f"the command ran no test: {scene.clean(summary)}")
+def _command(
+    scene: Scene, events: Mapping[str, list[Event]], status: int | None, timeout: float, log: str
+) -> Outcome:
+    """A command is one test. Those that it runs with unittest or pytest are its cases."""
+    cases = _results(replace(scene, watched={}), events["result"])
+    is_busy = any(e["status"] not in (Status.SKIPPED, Status.XFAILED) for e in events["result"])
+    if status in (0, 5) and events["runner"] and not is_busy:
+        reason = next((f": {reason}" for reason in cases.skips.values() if reason), "")
+        return Outcome(refusal=f"the command ran no test{reason}")
     failure = _abnormal_end(scene, COMMAND, status, timeout, log)
     if status and not failure:
         error, frames = _last_traceback(log)
         failure = scene.failure(COMMAND, error or f"exited with status {status}", frames)
     result = Status.FAILED if failure else Status.PASSED
-    return Outcome((COMMAND,), {COMMAND: result}, (failure,) if failure else ())
+    return Outcome(
+        collected=(COMMAND,),
+        tests={COMMAND: result},
+        failures=(failure,) if failure else (),
+        cases=cases.tests,
+        skips=cases.skips,
+        skipped_subtests=cases.skipped_subtests,
+    )
 
 
 def _results(scene: Scene, events: list[Event]) -> Outcome:
@@ -282,11 +278,7 @@ def read(
     log: str,
     installed_now: Mapping[str, str],
 ) -> Outcome:
-    tests = (
-        _pytest(scene, events, status, timeout, log)
-        if is_pytest
-        else _command(scene, status, timeout, log)
-    )
+    tests = (_pytest if is_pytest else _command)(scene, events, status, timeout, log)
     deprecations = {
         (where, event["message"]): Deprecation(
             event["category"],

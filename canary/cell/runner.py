@@ -116,12 +116,14 @@ class Runner:
         with self._opened(cell, Suspicion()) as stage:
             outcome, events = self._run(cell, stage, log_file)
             suspicion = stage.borrowing.suspicion(events["borrowed"])
+            outcome = replace(outcome, borrowed=tuple(sorted(suspicion.undecided)))
         # Live tests cost money, so they run once.
         if suspicion.essential and not cell.setup.live:
             with self._opened(cell, suspicion) as stage:
                 without, events = self._run(cell, stage, records / "log-as-users.txt")
-                is_confirmed = suspicion.essential & stage.borrowing.refusals(events["borrowed"])
-            if is_confirmed and set(without.failures) - set(outcome.failures):
+            # If the code goes on without the module, what fails tests an optional feature.
+            is_fatal = len(events["refused"]) > len(events["survived"])
+            if is_fatal and set(without.failures) - set(outcome.failures):
                 outcome = without
                 (records / "log-as-users.txt").replace(log_file)
         return replace(outcome, seconds=round(time.monotonic() - started, 2), folder=str(records))
@@ -163,14 +165,13 @@ class Runner:
             raise Trouble(f"the disk that holds {scene.cell.parents[1]} is full")
         programs = [command[0], *inputs.programs(events, variables["PATH"])]
         seen = [*(i.package for i in outcome.imported), *(e["package"] for e in events["reached"])]
-        # Nothing reports what a shell or another outside program reads.
         is_watched = any(witness["own"] for witness in events["witness"])
-        is_watched &= Path(command[0]).parent == environment.programs
+        inside = self._inside(setup, scene)
         holders = {holder for holder, _ in cell.resolution.uncapped}
         outcome = replace(
             outcome,
             reached=reach.reached(seen, programs),
-            inputs=inputs.of_run(events, programs, self._inside(setup, scene), started)
+            inputs=inputs.of_run(events, programs, environment.folder, inside, started)
             if is_watched
             else None,
             unmet=tuple(installed.unmet(sorted(holders), environment.installed, setup.python)),

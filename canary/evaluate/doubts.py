@@ -33,8 +33,9 @@ def about_caps(result: CellResult) -> CellResult:
     caps = " and ".join(f"{n} {outcome.installed[n]} requires {cap}" for n, cap in outcome.unmet)
 
     def is_a_holders(failure: Failure) -> bool:
-        is_in_holder = not holders.keys().isdisjoint(failure.packages)
-        return bool(outcome.refusal) or (is_in_holder and subject not in failure.packages)
+        # Beneath the subject, a plugin may only be passing on a dependency's error.
+        suspects = failure.packages[:1] if subject in failure.packages else failure.packages
+        return bool(outcome.refusal) or not holders.keys().isdisjoint(suspects)
 
     if failures and all(map(is_a_holders, failures)):
         message = f"the tests cannot run on what users get, as {caps}: {failures[0].error}"

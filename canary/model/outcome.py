@@ -81,6 +81,8 @@ class Outcome:
     skips: dict[str, str] = field(default_factory=dict)
     # Why subtests were skipped, in tests that went on.
     skipped_subtests: dict[str, list[str]] = field(default_factory=dict)
+    # The tests that a command ran with unittest or pytest. The command itself is one test.
+    cases: dict[str, Status] = field(default_factory=dict)
     # Why no test ran, where the runner said.
     refusal: str | None = None
     # Failures that a pytest plugin ran again until they passed.
@@ -95,6 +97,8 @@ class Outcome:
     inputs: dict[str, str] | None = None
     # Packages of the tests that ran beside a version which they exclude, with their requirement.
     unmet: tuple[tuple[str, str], ...] = ()
+    # Dependencies that imported a module which only the tests bring, perhaps for the tests' sake.
+    borrowed: tuple[tuple[str, str], ...] = ()
     # Signs that the tests met other code than the pins name.
     doubts: tuple[str, ...] = ()
     # Installed packages that exclude this Python.

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from canary.config.settings import Settings
 from canary.model.ids import enclosing, function_of
-from canary.model.outcome import SESSION, Deprecation, Failure, Kind, Outcome, Status
+from canary.model.outcome import COMMAND, SESSION, Deprecation, Failure, Kind, Outcome, Status
 from canary.model.report import Verdict
 from canary.model.sameness import signature
 
@@ -57,6 +57,29 @@ def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterat
         yield Failure(test, error.partition("\n")[0], Kind.LOST, in_control=False)
 
 
+def _lost_cases(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterator[Failure]:
+    """The first such test among a command's. One that failed may have stopped early."""
+    if outcome.tests.get(COMMAND) is Status.PASSED:
+        now, before = (
+            replace(run, tests=run.cases, collected=tuple(run.cases)) for run in (outcome, control)
+        )
+        if lost := next(_lost(now, before, may_skip), None):
+            yield replace(lost, test=COMMAND, error=f"{lost.test}: {lost.error}")
+
+
+def _newly_borrowed(outcome: Outcome, control: Outcome) -> Iterator[Failure]:
+    """An import is not for the tests' sake if the same tests did without it in the control."""
+    new = [pair for pair in outcome.borrowed if pair not in control.borrowed]
+    if new and control.passed and _count_ran(control) >= _count_ran(outcome):
+        package, module = new[0]
+        error = f"{package} now imports {module}, which only the tests' requirements bring"
+        yield Failure(SESSION, error, packages=(package,), in_control=False)
+
+
+def _count_ran(outcome: Outcome) -> int:
+    return sum(status in _RAN for status in (outcome.cases or outcome.tests).values())
+
+
 def _matches(test: str, pattern: str) -> bool:
     return fnmatchcase(test, pattern) or pattern.rstrip("/") in enclosing(test)
 
@@ -88,6 +111,8 @@ def failures_of(outcome: Outcome, control: Outcome | None, settings: Settings) -
 
     failures = [replace(f, in_control=in_control(f.test)) for f in outcome.failures]
     failures += _lost(outcome, control, settings.may_skip)
+    failures += _lost_cases(outcome, control, settings.may_skip)
+    failures += _newly_borrowed(outcome, control)
     if settings.deprecations == "error":
         failures += [
             Failure(

@@ -34,6 +34,22 @@ class Handling(NamedTuple):
     forgives: bool = False
     # It may not arise, as the import is behind an `if`.
     avoids: bool = False
+    # It is caught, and under some condition no other error takes its place.
+    may_forgive: bool = False
+
+
+def _may_raise(node: ast.AST) -> bool:
+    is_later = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    inner = () if is_later else ast.iter_child_nodes(node)
+    return isinstance(node, ast.Raise) or any(map(_may_raise, inner))
+
+
+def _must_raise(body: list[ast.stmt]) -> bool:
+    return any(
+        isinstance(node, ast.Raise)
+        or (isinstance(node, ast.If) and _must_raise(node.body) and _must_raise(node.orelse))
+        for node in body
+    )
 
 
 def _handling(node: ast.AST) -> Handling:
@@ -43,13 +59,14 @@ def _handling(node: ast.AST) -> Handling:
         is_suppressed = any(
             re.search(rf"suppress\(.*({_CAUGHT})", ast.unparse(i)) for i in node.items
         )
-        return Handling(is_suppressed, is_suppressed)
+        return Handling(is_suppressed, is_suppressed, may_forgive=is_suppressed)
     handlers = node.handlers if isinstance(node, ast.Try) else ()
     kinds = {h: ast.unparse(h.type) if h.type else "Exception" for h in handlers}
-    passing = (h for h in handlers if not any(isinstance(n, ast.Raise) for n in ast.walk(h)))
+    catching = [handler for handler in handlers if re.search(_CAUGHT, kinds[handler])]
     return Handling(
-        any(re.search("Import|ModuleNot", kind) for kind in kinds.values()),
-        any(re.search(_CAUGHT, kinds[handler]) for handler in passing),
+        catches=any(re.search("Import|ModuleNot", kind) for kind in kinds.values()),
+        forgives=not all(map(_may_raise, catching)),
+        may_forgive=not all(_must_raise(handler.body) for handler in catching),
     )
 
 
@@ -88,7 +105,7 @@ def _imports(subject: Subject, file: str) -> Iterator[Import]:
         return
     nodes = list(statements(tree, nested=True))
     guards = (node for node in nodes if isinstance(node, ast.Try | ast.With))
-    tried = {s for guard in guards if _handling(guard).forgives for s in guard.body}
+    tried = {s for guard in guards if _handling(guard).may_forgive for s in guard.body}
     for node in nodes:
         if isinstance(node, ast.Import):
             stem = []

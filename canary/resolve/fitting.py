@@ -67,6 +67,9 @@ class Fitting:
         if any(name in self.chosen for name in moved):
             return self._together(kept)
         holders = [_PROJECT, *(name for name in theirs.versions if name not in alone.versions)]
+        # A dependency's own cap is met already, but not that of an extra which the tests ask for.
+        with_extras = (name_of(line) for line in self.tests if Requirement(line).extras)
+        holders += sorted(set(with_extras) - {*holders, name_of(self.subject)})
         uncapped = [(holder, name) for holder in holders for name in moved]
         if (subject := name_of(self.subject)) in map(name_of, self.tests):  # An extra for tests.
             uncapped += [(subject, line) for name in moved for line in self.unbounded(name)]

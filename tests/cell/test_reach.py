@@ -1,6 +1,7 @@
 """A pass is green only if tests ran, and got to the subject and the upstreams that were named."""
 
 import pytest
+from support import packages
 from support.library import GOOD, QUICKLY, TESTS_ANSWER
 
 CASE = "import app, unittest\nclass Case(unittest.TestCase):\n def test_a(self):\n  {}"
@@ -14,11 +15,16 @@ SUBTESTS = CASE.format("for n in range(3):\n   with self.subTest(n): {} and self
         (["python", "-c", "import dep"], "subject-not-reached"),
         (["python", "-m", "unittest"], "nothing-ran"),
         (["python", "-m", "unittest", "skipping"], "nothing-ran"),
-        (["python", "-m", "pytest", "skipping.py"], "nothing-ran"),
+        (["python", "-m", "unittest", "whole"], "nothing-ran"),
+        (["python", "-m", "pytest", "-qq", "--color=yes", "skipping.py"], "nothing-ran"),
+        (["pytest", "--collect-only"], "nothing-ran"),
     ],
 )
 def test_a_command_that_tests_nothing_is_inconclusive(app, command, code):
-    app.write({"skipping.py": CASE.format("self.skipTest('later')")})
+    skips = "pass\n @classmethod\n def setUpClass(cls): raise unittest.SkipTest('no server')"
+    app.write(
+        {"skipping.py": CASE.format("self.skipTest('later')"), "whole.py": CASE.format(skips)}
+    )
 
     result = app.run("fresh", *["--with", "pytest"] * ("pytest" in command), "--", *command)
 
@@ -32,11 +38,12 @@ def test_a_command_that_tests_nothing_is_inconclusive(app, command, code):
         ["grep", "-q", "answer", "app/__init__.py"],
         ["python", "-c", "import app, os; os._exit(0)"],
         ["python", "-m", "unittest", "passing"],
+        ["python", "-m", "unittest", "subtests"],
     ],
-    ids=["a checker", "a checker that is not Python", "a sudden end", "unittest"],
+    ids=["a checker", "a checker that is not Python", "a sudden end", "unittest", "a subtest"],
 )
 def test_a_command_that_reads_or_imports_the_subject_counts(app, command):
-    app.write({"passing.py": CASE.format("pass")})
+    app.write({"passing.py": CASE.format("pass"), "subtests.py": SUBTESTS.format("n == 2")})
 
     # The second run takes over files that have been read before.
     assert [app.run("fresh", "--no-cache", "--", *command).code for _ in range(2)] == [0, 0]
@@ -97,3 +104,26 @@ def test_live_tests_that_skip_beside_a_missing_secret_are_inconclusive(app, monk
     app.tests(f"{TESTS_ANSWER}import pytest\ndef test_two(): pytest.skip('no key')")
 
     assert app.run("live").codes == {"passed", "missing-secret"}
+
+
+@pytest.mark.parametrize("runner", ["pytest", "unittest"])
+def test_a_test_that_a_command_newly_skips_is_lost(app, index, runner):
+    index.add("dep", "2.0", "")
+    app.lock("dep==1.0")
+    skip = "@unittest.skipUnless(hasattr(app.dep, 'answer'), 'gone')"
+    app.write({"some.py": CASE.format(f"pass\n {skip}\n def test_b(self): app.answer()")})
+    command = ("fresh", "--with", "pytest", "--", "python", "-m", runner, "some.py")
+
+    app.configure("retries = 0")
+    assert app.run(*command).errors["(command)"].endswith("test_b: skipped: gone")
+    app.configure('may-skip = ["*test_b"]')
+    assert app.run(*command).code == 0
+
+
+def test_an_upstream_that_is_only_a_program_is_reached_through_a_shell(app, index):
+    script = {"tool-1.0.data/scripts/tool": "#!/bin/sh\necho 42\n"}
+    index.add_file("tool", *packages.wheel("tool", "1.0", script))
+    app.declare("dep", "tool")
+    check = "import app, os; assert not os.system('cd . && tool')"
+
+    assert app.run("latest", "--upstream", "tool", "--", "python", "-c", check).code == 0

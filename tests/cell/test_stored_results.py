@@ -1,9 +1,17 @@
 """A pass is reused only while nothing that it depends on has changed."""
 
+import json
 import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
-from support.library import BROKEN, GOOD, QUICKLY, stored_files
+from support import packages
+from support.library import BROKEN, GOOD, QUICKLY, stored_files, stored_text
+
+import canary
 
 
 def test_a_pass_is_reused_until_anything_changes(app, index, monkeypatch):
@@ -82,7 +90,7 @@ def test_a_failure_that_contradicts_one_pass_drops_them_all(app, index, tmp_path
     [
         (["python", "{}"], True),
         (["python", "-c", "exec(open('{}').read())"], True),
-        (["python", "-c", "import app, os; assert not os.system('grep -q 42 {}')"], True),
+        (["python", "-c", "import app, os; assert not os.system('grep -q 42 {}')"], False),
         (["sh", "-c", "cat {} | python"], False),
     ],
 )
@@ -100,6 +108,69 @@ def test_what_a_cell_reads_outside_the_project_is_part_of_its_pass(
 
 
 def test_a_pass_against_a_server_outside_the_cell_is_not_stored(app, index):
-    fetch = f"import app, urllib.request as r; r.urlopen('{index.url}/dep/')"
+    # urllib3 does this when it is imported, to see whether IPv6 works.
+    binds = "import socket; socket.socket().bind(('127.0.0.1', 0))"
+    fetch = f"{binds}; import app, urllib.request as r; r.urlopen('{index.url}/dep/')"
 
     assert not any(app.run("fresh", "--", "python", "-c", fetch).cell["cached"] for _ in range(2))
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import socket as s; own = s.create_server(('127.0.0.1', 0)); "
+        "s.create_connection(own.getsockname())",
+        "import ctypes.util, platform; ctypes.util.find_library('absent'), platform.processor()",
+        "import subprocess; subprocess.run(['uname']), subprocess.run(['python', '-V'])",
+    ],
+    ids=["its own server", "the standard library", "harmless programs"],
+)
+def test_a_pass_that_needs_only_the_cell_and_the_machine_is_stored(app, code):
+    command = ("fresh", "--", "python", "-c", f"import app; {code}")
+
+    assert [app.run(*command).cell["cached"] for _ in range(2)] == [False, True]
+
+
+def test_a_file_that_is_handed_to_a_program_of_the_cell_is_part_of_the_pass(app, index, tmp_path):
+    script = {"tool-1.0.data/scripts/tool": '#!/bin/sh\ngrep -q 42 "$1"\n'}
+    index.add_file("tool", *packages.wheel("tool", "1.0", script))
+    run = f"subprocess.run(['tool', 'a b.txt'], cwd={str(tmp_path)!r}, check=True)"
+    command = ("fresh", "--with", "tool", "--", "python", "-c", f"import app, subprocess; {run}")
+    (tmp_path / "a b.txt").write_text("42")
+    assert [app.run(*command).cell["cached"] for _ in range(2)] == [False, True]
+
+    (tmp_path / "a b.txt").write_text("43")
+
+    assert app.run(*command).code == 1
+
+
+def test_the_tools_own_code_is_part_of_a_pass(app, tmp_path):
+    copy = shutil.copytree(Path(canary.__file__).parent, tmp_path / "tool" / "canary")
+
+    def is_cached():
+        command = [sys.executable, "-m", "canary", *app.arguments("fresh", *QUICKLY)]
+        subprocess.run(command, cwd=copy.parent, check=True)
+        return json.loads(app.report.read_text())["cells"][0]["cached"]
+
+    assert [is_cached(), is_cached()] == [False, True]
+    with (copy / "cell" / "agent" / "reads.py").open("a") as file:
+        file.write("# Edited.\n")
+    assert not is_cached()
+
+
+def test_a_switch_has_its_own_last_green_pins_and_a_token_does_not(app, index, cache, monkeypatch):
+    app.configure('retries = 0\nenv = ["QUICK", "API_TOKEN"]')
+    check = "import app, os; assert os.environ['QUICK'] == '1' or app.answer() == 42"
+    app.blames = True
+
+    def run(quick, token):
+        monkeypatch.setenv("QUICK", quick)
+        monkeypatch.setenv("API_TOKEN", token)
+        return app.run("fresh", "--", "python", "-c", check)
+
+    assert run("0", "mondays-word").code == 0
+    index.add("dep", "2.0", BROKEN)
+    assert run("1", "mondays-word").code == 0
+
+    assert [cause["first_bad"] for cause in run("0", "tuesdays-word").report["causes"]] == ["2.0"]
+    assert "days-word" not in stored_text(cache)

@@ -8,6 +8,10 @@ BORROWERS = {
     "on import": f"import packaging.version\n{GOOD}",
     "in a function": "def answer():\n from packaging import version\n return 42",
     "by name": "import importlib\ndef answer(): return importlib.import_module('packaging') and 42",
+    "beside an import that starts like pytest's py": f"import pydoc, packaging\n{GOOD}",
+    "beside a self-test": f"import packaging\ndef self_test(): import pytest\n{GOOD}",
+    "pytest itself": f"import pytest\n{GOOD}",
+    "its version": f"import importlib.metadata as m\nm.version('packaging')\n{GOOD}",
     "with a broken fallback": "try: import packaging\nexcept ImportError: packaging = 0\n"
     "def answer(): return packaging and 42",
 }
@@ -165,3 +169,160 @@ def test_only_the_command_line_may_choose_another_version(app, index):
 
     assert (by_setting.code, by_flag.code) == (1, 0)
     assert "--with holds dep at 1.0; users get 2.0" in by_flag.output
+
+
+def test_a_module_with_test_in_its_name_counts_if_its_library_imports_it(app, index):
+    files = {"dep/t_test.py": "import packaging"}
+    index.add("dep", "2.0", f"from . import t_test\n{GOOD}", files=files)
+
+    assert app.run("fresh").code == 1
+
+
+def test_a_dependency_cannot_borrow_in_the_subjects_thread(app, index):
+    index.add("dep", "2.0", "def answer():\n import packaging\n return 42")
+    pool = "from concurrent.futures import ThreadPoolExecutor as Pool"
+    call = "def answer(): return Pool().submit(dep.answer).result()"
+    app.write({"app/__init__.py": f"import dep\n{pool}\n{call}"})
+
+    assert app.run("fresh").code == 1
+
+
+def test_a_dependency_cannot_newly_need_what_the_tests_import_too(app, index):
+    index.add("dep", "2.0", "def answer():\n import helper\n return helper.value")
+    needs(app, "helper")
+    app.lock("dep==1.0")
+    app.tests(f"import helper\n{TESTS_ANSWER}")
+
+    assert app.run("fresh").code == 1
+    app.lock("dep==2.0")  # Nothing now shows that the import is not for the tests' sake.
+    assert app.run("fresh").code == 0
+
+
+@pytest.mark.parametrize("reason", ["extra", "folder"])
+def test_no_optional_feature_excuses_a_dependency_that_cannot_be_imported(app, index, reason):
+    index.add("dep", "2.0", f"import helper\n{GOOD}")
+    needs(app, "helper")
+    module = "core" if reason == "extra" else "backends"
+    app.declare(extras={"more": ["helper"]} if reason == "extra" else None)
+    app.write({"app/__init__.py": "", f"app/{module}.py": USES_DEP})
+    app.tests(f"from app.{module} import answer\ndef test_answer(): assert answer() == 42")
+
+    assert app.run("fresh").code == 1
+
+
+OPTIONAL = {
+    "a stand-in that raises": """
+        try:
+            from helper import value
+            def more(): return value
+        except ImportError:
+            def more(): raise RuntimeError("install app[more]")
+    """,
+    "other errors are passed on": """
+        try:
+            import helper
+        except ImportError as error:
+            if error.name != "helper":
+                raise
+        def more(): return helper.value
+    """,
+    "a shared function": """
+        import importlib
+        def optional(name, required=False):
+            try:
+                return importlib.import_module(name)
+            except ImportError:
+                if required:
+                    raise
+        helper = optional("helper")
+        def more(): return helper.value
+    """,
+}
+
+
+@pytest.mark.parametrize("code", OPTIONAL.values(), ids=OPTIONAL)
+def test_the_main_module_may_try_to_import_an_extra(app, code):
+    needs(app, "helper")
+    app.declare(extras={"more": ["helper"]})
+    app.write({"app/__init__.py": code})
+    app.tests("import app\ndef test_more(): assert app.more() == 42")
+
+    assert app.run("fresh").code == 0
+
+
+@pytest.mark.parametrize("ending", ["raise", "raise RuntimeError('get it')"])
+def test_an_error_that_is_passed_on_after_all_is_red(app, ending):
+    needs(app, "helper")
+    handler = f"except ImportError:\n  if required: {ending}"
+    code = f"def load(required):\n try: import helper\n {handler}\nload(True)\n{USES_DEP}"
+    app.write({"app/__init__.py": code})
+
+    assert app.run("fresh", *QUICKLY).code == 1
+
+
+def test_a_dependency_may_try_to_import_what_the_tests_ask_for(app, index):
+    index.add("dep", "2.0", OPTIONAL["a stand-in that raises"] + f"\n        {GOOD}")
+    needs(app, "helper")
+    app.tests(f"{TESTS_ANSWER}def test_more(): assert app.dep.more() == 42")
+
+    assert app.run("fresh").code == 0
+
+
+def test_an_integration_may_use_what_its_framework_brings_in_any_file(app, index):
+    index.add("framework", "1.0", requires=["helper"])
+    needs(app, "framework")
+    app.write(
+        {
+            "app/contrib/framework/__init__.py": "import framework\nfrom .tools import value",
+            "app/contrib/framework/tools.py": "from helper import value",
+        }
+    )
+    app.tests("from app.contrib.framework import value\ndef test_it(): assert value == 42")
+
+    assert app.run("fresh").code == 0
+
+
+def test_the_subject_may_load_the_plugins_that_it_finds(app, index):
+    index.add("app_colours", "1.0", "value = 42")
+    index.listings["app-colours"] = index.listings["app_colours"]
+    needs(app, "app-colours")
+    found = "(m.name for m in pkgutil.iter_modules() if m.name.startswith('app_'))"
+    loads = f"def plugins(): return [importlib.import_module(n).value for n in {found}]"
+    app.write({"app/__init__.py": f"import importlib, pkgutil\n{loads}"})
+    app.tests("import app\ndef test_plugins(): assert app.plugins() == [42]")
+
+    assert app.run("fresh").code == 0
+
+
+def test_a_function_that_imports_can_be_sent_to_another_process(app):
+    app.tests("""
+        import app, importlib.util
+        from concurrent.futures import ProcessPoolExecutor
+        def test_it():
+            with ProcessPoolExecutor(1) as pool:
+                assert pool.submit(importlib.util.find_spec, "absent").result() is None
+    """)
+
+    assert app.run("fresh").code == 0
+
+
+def test_a_fixture_that_cannot_bear_what_users_get_is_not_red(app, index):
+    index.add("dep", "1.1", f"{GOOD}\nold = 42")
+    index.add("dep", "2.0", GOOD)
+    mocks = "import dep\ndef patch(): dep.answer = lambda: dep.old"
+    index.add("plugin", "1.0", mocks, requires=["dep<2"])
+    needs(app, "plugin")
+    app.tests(f"import plugin\nplugin.patch()\n{TESTS_ANSWER}")
+
+    assert app.run("fresh").code == 3
+
+
+@pytest.mark.parametrize(("code", "status"), [(BROKEN, 1), (GOOD, 0)], ids=["broken", "working"])
+def test_a_cap_in_a_dependencys_extra_for_tests_is_overruled(app, index, code, status):
+    index.add("inner", "1.0", GOOD)
+    index.add("inner", "2.0", code)
+    extras = {"tested": ["inner<2"]}
+    index.add("dep", "2.0", "from inner import answer", requires=["inner"], extras=extras)
+    app.configure('retries = 0\nwith = "dep[tested]"')
+
+    assert app.run("fresh", *QUICKLY).code == status

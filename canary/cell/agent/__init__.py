@@ -37,6 +37,10 @@ def start(cell: dict[str, Any]) -> None:
         deprecations.install()
         if cell["bytecode"]:
             bytecode.install(cell["bytecode"], cell["site"])
+        if not cell["pytest"]:
+            from . import runners
+
+            runners.install()
         if cell["borrowing"]:
             from . import borrowing
 

@@ -56,7 +56,7 @@ def _describe(error: BaseException) -> dict[str, Any]:
     }
 
 
-def _emit_result(report: Any, phase: str) -> None:
+def emit_result(report: Any, phase: str) -> None:
     status, fields = report.outcome, dict(getattr(report, "compat_canary", {}))
     if hasattr(report, "wasxfail") and not report.failed:
         status = "xfailed" if report.skipped else "xpassed"
@@ -96,7 +96,7 @@ class _Results:
         emit("started", test=_id(nodeid))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        _emit_result(report, report.when)
+        emit_result(report, report.when)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
@@ -213,7 +213,7 @@ def pytest_make_collect_report() -> Wrapper:
     if report.failed and call and call.excinfo:
         report.compat_canary = _describe(call.excinfo.value)
     if not report.passed:
-        _emit_result(report, "collect")
+        emit_result(report, "collect")
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from . import settings
 from .events import emit, listen
@@ -16,11 +17,14 @@ _INSIDE = (*settings["inside"], os.path.dirname(os.path.dirname(os.__file__)))
 _INSIDE += ("/proc/", "/sys/", "/dev/")
 _unreached: dict[str, str] = dict(settings["homes"])
 _reported: set[object] = set()
+_wrapped: list[bool] = []
+# The programs that these modules start only describe the machine.
+_DESCRIBING = ("platform", "ctypes.util", "uuid")
 # Bound now, and out of sight of tools that replace a module's functions: tests mock these.
 _calls = (os.fsdecode, os.getcwd, os.path.isabs, os.path.normpath)
 
 
-def _once(event: str, **fields: str) -> None:
+def _once(event: str, **fields: object) -> None:
     if (identity := (event, *fields.values())) not in _reported:
         _reported.add(identity)
         emit(event, **fields)
@@ -51,16 +55,50 @@ def _listed(name: Any) -> None:
         _read(name)
 
 
-def _started(program: Any, arguments: Any, *_: object) -> None:
-    words = [arguments] if isinstance(arguments, (str, bytes)) else list(arguments or ())
-    _once("started-program", program=str(program or ""), line=" ".join(map(str, words)))
+def _started(program: Any, arguments: Any, folder: Any = None) -> None:
+    frame: Any = sys._getframe()
+    while frame and frame.f_globals.get("__name__") not in _DESCRIBING:
+        frame = frame.f_back
+    if frame:
+        return
+    try:
+        is_line = isinstance(arguments, (str, bytes, os.PathLike))
+        words = tuple(map(_calls[0], [arguments] if is_line else arguments))
+        program, folder = _calls[0](program or words[0]), _calls[0](folder or "")
+        folder = folder if _calls[2](folder) else _calls[1]() + os.sep + folder
+    except (OSError, TypeError, IndexError):
+        program, words, folder = "", (), ""
+    _once("started-program", program=program, words=words, folder=folder)
+
+
+def _endpoint(event: str, address: Any) -> None:
+    """Report a port, or a path outside the cell."""
+    if isinstance(address, tuple):
+        _once(event, at=str(address[1:2]))
+    elif not str(address).startswith(_INSIDE):
+        _once(event, at=str(address))
+
+
+def _bound(_: object, address: Any) -> None:
+    _endpoint("serving", address)
+    if not _wrapped and (kind := getattr(sys.modules.get("socket"), "socket", None)):
+        _wrapped.append(True)
+        ask = kind.getsockname
+
+        # Only by this call does anyone learn which port the system chose.
+        def getsockname(self: Any) -> Any:
+            _endpoint("serving", chosen := ask(self))
+            return chosen
+
+        kind.getsockname = getsockname
 
 
 def install() -> None:
     listen(["open"], _opened)
     listen(["os.listdir", "os.scandir"], _listed)
     listen(["sqlite3.connect", "ctypes.dlopen"], _read)
-    listen(["subprocess.Popen", "os.exec", "os.posix_spawn"], _started)
-    listen(["os.system"], lambda line: _started(None, line))
-    listen(["socket.bind"], lambda *_: _once("serving"))
-    listen(["socket.connect"], lambda *_: _once("connecting"))
+    listen(["subprocess.Popen"], lambda *call: _started(*call[:3]))
+    listen(["os.exec", "os.posix_spawn"], lambda *call: _started(*call[:2]))
+    listen(["os.system"], lambda line: _started("sh", line))
+    listen(["socket.bind"], _bound)
+    listen(["socket.connect"], lambda _, address: _endpoint("connecting", address))
