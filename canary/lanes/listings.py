@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
 
@@ -14,12 +13,10 @@ from canary.lanes.lane import Plan
 from canary.model.cell import Setup
 from canary.model.pins import Request
 from canary.packages.catalog import Catalog
-
-if TYPE_CHECKING:
-    from canary.resolve.releases import Release
+from canary.resolve.releases import Release
 
 
-def listings(catalog: Catalog, setup: Setup, names: Sequence[str]) -> dict[str, list["Release"]]:
+def listings(catalog: Catalog, setup: Setup, names: Sequence[str]) -> dict[str, list[Release]]:
     found = threads.each(lambda name: list(catalog.releases.of(name, setup.settings.as_of)), names)
     by_name = dict(zip(names, found, strict=True))
     for name in names:
@@ -30,18 +27,14 @@ def listings(catalog: Catalog, setup: Setup, names: Sequence[str]) -> dict[str, 
     return by_name
 
 
-def matching_releases(
-    releases: list["Release"], specifier: SpecifierSet, pre: bool
-) -> list["Release"]:
+def matching_releases(releases: list[Release], specifier: SpecifierSet, pre: bool) -> list[Release]:
     """As installers do, this takes pre-releases only on request or for want of anything else."""
     inside = [r for r in releases if specifier.contains(r.version, prereleases=True)]
     final = [r for r in inside if not r.version.is_prerelease]
     return inside if pre or all(release.yanked for release in final) else final
 
 
-def usable_releases(
-    plan: Plan, setup: Setup, name: str, releases: list["Release"]
-) -> list["Release"]:
+def usable_releases(plan: Plan, setup: Setup, name: str, releases: list[Release]) -> list[Release]:
     """Leave out what is yanked or cannot run on this Python, and say so."""
     by_reason = defaultdict(list)
     for release in releases:

@@ -1,7 +1,6 @@
 """Releases of one upstream at a time."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -17,10 +16,8 @@ from canary.model.pins import Request
 from canary.model.requests import declared, pinning
 from canary.packages.catalog import Catalog
 from canary.project.project import Project
+from canary.resolve.releases import Release
 from canary.search.bisection import spread
-
-if TYPE_CHECKING:
-    from canary.resolve.releases import Release
 
 
 def _one_release(setup: Setup, name: str, version: Version, *, optional: bool) -> Choice:
@@ -28,7 +25,7 @@ def _one_release(setup: Setup, name: str, version: Version, *, optional: bool) -
     return Choice(LANE, setup, request, ((name, str(version)),), name, optional=optional)
 
 
-def _sample(catalog: Catalog, setup: Setup, name: str, releases: list["Release"]) -> list[Choice]:
+def _sample(catalog: Catalog, setup: Setup, name: str, releases: list[Release]) -> list[Choice]:
     """The floor, the newest and a spread between. The resolver knows where the real ends lie."""
     ends = [
         Choice(LANE, setup, lowering(setup, [name]), varied=name),

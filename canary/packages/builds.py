@@ -88,10 +88,10 @@ def _is_sound(file: Path) -> bool:
 
 
 class Builds:
-    def __init__(self, uv: Uv, resolver: Resolver, sources: Sources, folders: Folders) -> None:
+    def __init__(self, uv: Uv, resolver: Resolver, folders: Folders) -> None:
         self._uv = uv
         self._resolver = resolver
-        self._sources = sources
+        self._sources = Sources(uv, resolver.releases)
         self._folders = folders
         self._files: Once[Path] = Once()
 

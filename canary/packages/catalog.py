@@ -2,13 +2,14 @@
 
 import contextlib
 import datetime as dt
+import importlib
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from canary._util import cache, processes, scratch, threads
 from canary._util.errors import BuildFailed, Conflict, WrongPython
@@ -20,16 +21,12 @@ from canary.model.python import Python
 from canary.model.subject import Subject
 from canary.packages.builds import Builds, Terms
 from canary.packages.folders import FolderResolver, Folders
-from canary.packages.sources import Sources
 from canary.packages.subjects import Subjects
 from canary.project.project import Project
 from canary.resolve import indexes, pythons
 from canary.resolve.fitting import Fitting
 from canary.resolve.indexes import Indexes
 from canary.resolve.uv import Uv
-
-if TYPE_CHECKING:
-    from canary.resolve.releases import Releases
 
 T = TypeVar("T")
 # How old a file must be before it meets a key, if no hash in the lock names it.
@@ -64,14 +61,10 @@ class Catalog:
         self.uv = Uv(indexes, folder)
         self.folders = Folders(self.uv)
         self.resolver = FolderResolver(self.uv, self.folders, parallel=2 * jobs)
-        sources = Sources(self.uv, lambda: self.releases)
-        self._builds = Builds(self.uv, self.resolver, sources, self.folders)
+        self.releases = self.resolver.releases
+        self._builds = Builds(self.uv, self.resolver, self.folders)
         self.subjects = Subjects(self.uv, self.resolver, self.folders, self._builds)
         self._pythons: Once[Python] = Once()
-
-    @property
-    def releases(self) -> "Releases":
-        return self.resolver.releases
 
     def python(self, request: str) -> Python:
         """Find the interpreter for a version, a specifier or a path."""
@@ -93,11 +86,7 @@ class Catalog:
         request = replace(request, constraints=(*request.constraints, *setup.siblings.built))
         if request.as_of:
             request = replace(request, undated=(*request.undated, setup.subject.name))
-        subject, tests = setup.subject.requirement, setup.test_requirements
-        fitting = Fitting(
-            self.resolver, setup.python, subject, tests, setup.chosen, setup.unbounded
-        )
-        return fitting.resolve(request)
+        return Fitting(self.resolver, setup).resolve(request)
 
     def resolve_buildable(self, setup: Setup, request: Request) -> Resolution:
         """Resolve, passing over releases whose metadata does not build."""
@@ -120,9 +109,9 @@ class Catalog:
         def fetch() -> None:
             # Importing the index client would slow the way to the subject's build.
             self.uv.has_begun.wait(0.3)
-            releases = self.releases
+            importlib.import_module("requests")
             for name in names:
-                releases.of(name)
+                self.releases.of(name)
 
         threads.meanwhile(fetch)
 

@@ -7,20 +7,17 @@ import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from canary._util.errors import Trouble, Uninstallable
 from canary._util.files import digest_of
 from canary._util.threads import Once
 from canary._util.words import without_credentials
+from canary.resolve.releases import File, Releases
 from canary.resolve.resolver import pylock
 from canary.resolve.uv import Uv
-
-if TYPE_CHECKING:
-    from canary.resolve.releases import Releases
 
 # One of the tables `sdist`, `archive` and `vcs`, with a `url` and the name of its `package`.
 Source = dict[str, Any]
@@ -32,7 +29,7 @@ def _tree_digest(path: Path) -> str:
 
 
 class Sources:
-    def __init__(self, uv: Uv, releases: Callable[[], "Releases"]) -> None:
+    def __init__(self, uv: Uv, releases: Releases) -> None:
         self._uv = uv
         self._releases = releases
         self._fetched: Once[Path] = Once()
@@ -63,13 +60,11 @@ class Sources:
         return self._fetched.get(repr(source), lambda: fetch(source))
 
     def _download(self, source: Source) -> Path:
-        from canary.resolve.releases import File  # Slow to import.
-
         name = unquote(urlsplit(source["url"]).path.rpartition("/")[2])
         target = self._uv.new_folder() / "archive"
         try:
             with target.open("wb") as file:
-                file.writelines(self._releases().download(File(name, url=source["url"])))
+                file.writelines(self._releases.download(File(name, url=source["url"])))
         except Trouble:
             if unpacked := self._through_uv(source):
                 return unpacked

@@ -1,14 +1,14 @@
 """Fitting the tests' requirements around the versions that users get, and never the reverse."""
 
 import contextlib
-from collections.abc import Callable, Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
 
 from canary._util.errors import Conflict, Uninstallable
+from canary.model.cell import Setup
 from canary.model.pins import Request, Resolution, exactly, name_of
-from canary.model.python import Python
 from canary.resolve.resolver import Resolver
 
 # Stands for the project where its own test requirements, and no package, set a cap.
@@ -23,13 +23,7 @@ def _unbounded(line: str) -> str:
 @dataclass(frozen=True)
 class Fitting:
     resolver: Resolver
-    python: Python
-    subject: str
-    tests: tuple[str, ...]
-    # The packages whose versions the user chose for this run, on the command line.
-    chosen: Collection[str]
-    # The subject's requirement on a package, without its bound.
-    unbounded: Callable[[str], tuple[str, ...]]
+    setup: Setup
 
     def resolve(self, request: Request) -> Resolution:
         """Resolve the subject as a user would, then add what the tests need."""
@@ -40,19 +34,22 @@ class Fitting:
         if not request.lowest:
             with contextlib.suppress(Uninstallable):
                 together = self._together(request)
-        alone = self.resolver.solve(self.python, (self.subject,), request)
-        if not self.tests or (together and not _moved(alone, together)):
+        alone = self._solve((), request)
+        if not self.setup.test_requirements or (together and not _moved(alone, together)):
             return replace(together or alone, for_users=alone.versions)
         try:
             return replace(self._around(alone, request), for_users=alone.versions)
         except Uninstallable as error:
             raise error.restated(only_for_tests=True) from None
 
+    def _solve(self, tests: Iterable[str], request: Request) -> Resolution:
+        requirements = (self.setup.subject.requirement, *tests)
+        return self.resolver.solve(self.setup.python, requirements, request)
+
     def _together(self, request: Request) -> Resolution:
         freed = {name_of(line) for holder, line in request.uncapped if holder == _PROJECT}
-        tests = (_unbounded(line) if name_of(line) in freed else line for line in self.tests)
-        found = self.resolver.solve(self.python, (self.subject, *tests), request)
-        return replace(found, uncapped=request.uncapped)
+        tests = (_unbounded(t) if name_of(t) in freed else t for t in self.setup.test_requirements)
+        return replace(self._solve(tests, request), uncapped=request.uncapped)
 
     def _around(self, alone: Resolution, request: Request) -> Resolution:
         kept = replace(request, lowest=False, prefer=(*request.prefer, *alone.pins))
@@ -64,15 +61,16 @@ class Fitting:
         others = (line for line in kept.constraints if name_of(line) not in dict(alone.pins))
         theirs = self._together(replace(kept, constraints=tuple(others)))
         moved = _moved(alone, theirs)
-        if any(name in self.chosen for name in moved):
+        if any(name in self.setup.chosen for name in moved):
             return self._together(kept)
+        subject, tests = self.setup.subject.name, self.setup.test_requirements
         holders = [_PROJECT, *(name for name in theirs.versions if name not in alone.versions)]
         # A dependency's own cap is met already, but not that of an extra which the tests ask for.
-        with_extras = (name_of(line) for line in self.tests if Requirement(line).extras)
-        holders += sorted(set(with_extras) - {*holders, name_of(self.subject)})
+        with_extras = (name_of(line) for line in tests if Requirement(line).extras)
+        holders += sorted(set(with_extras) - {*holders, subject})
         uncapped = [(holder, name) for holder in holders for name in moved]
-        if (subject := name_of(self.subject)) in map(name_of, self.tests):  # An extra for tests.
-            uncapped += [(subject, line) for name in moved for line in self.unbounded(name)]
+        if subject in map(name_of, tests):  # An extra for tests.
+            uncapped += [(subject, line) for name in moved for line in self.setup.unbounded(name)]
         return self._together(replace(held, uncapped=tuple(uncapped)))
 
 

@@ -7,18 +7,16 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from html.parser import HTMLParser
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
-import requests
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
-from requests.adapters import HTTPAdapter, Retry
 
 from canary import __version__
 from canary._util import threads, verbose
@@ -28,6 +26,9 @@ from canary._util.words import without_credentials
 from canary.model.python import Python
 from canary.project.requirements import path_of
 from canary.resolve.indexes import Indexes
+
+if TYPE_CHECKING:  # Slow to import, so that waits for the first request.
+    import requests
 
 # Seconds for one answer in all: one that only trickles is never silent for long enough.
 PATIENCE = 300
@@ -156,9 +157,15 @@ class Releases:
     def __init__(self, indexes: Indexes) -> None:
         self._indexes = indexes
         self._listed: Once[dict[Version, list[File]]] = Once()
-        self._session = requests.Session()
-        self._session.headers["User-Agent"] = f"compat-canary/{__version__}"
-        self._session.headers["Accept"] = _ACCEPT
+
+    @cached_property
+    def _session(self) -> "requests.Session":
+        import requests
+        from requests.adapters import HTTPAdapter, Retry
+
+        session = requests.Session()
+        session.headers["User-Agent"] = f"compat-canary/{__version__}"
+        session.headers["Accept"] = _ACCEPT
         retry = Retry(
             total=int(os.environ.get("UV_HTTP_RETRIES", "3")),
             backoff_factor=0.25,
@@ -167,7 +174,8 @@ class Releases:
             raise_on_status=False,
         )
         for scheme in ("http://", "https://"):
-            self._session.mount(scheme, HTTPAdapter(max_retries=retry))
+            session.mount(scheme, HTTPAdapter(max_retries=retry))
+        return session
 
     def of(self, name: str, as_of: dt.datetime | None = None) -> tuple[Release, ...]:
         """List the releases that existed at `as_of`, in version order, yanked ones included."""
@@ -234,7 +242,7 @@ class Releases:
             message = f"cannot list the releases of {name} at {url}: {_brief(error)}"
             raise Trouble(without_credentials(message)) from None
 
-    def _get(self, url: str, index: dict[str, Any], *, stream: bool = False) -> requests.Response:
+    def _get(self, url: str, index: dict[str, Any], *, stream: bool = False) -> "requests.Response":
         silence = float(os.environ.get("UV_HTTP_TIMEOUT", "30"))
         get = partial(
             self._session.get,
@@ -263,6 +271,8 @@ class Releases:
 
 
 def _brief(error: Exception) -> str:
+    import requests
+
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return f"it answers {error.response.status_code} {error.response.reason}"
     if isinstance(error, requests.ConnectionError | requests.Timeout):

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tomli_w
 
@@ -18,11 +18,9 @@ from canary.model.pins import Package, Request, Resolution, exactly, name_of
 from canary.model.python import Python
 from canary.resolve import uv_output
 from canary.resolve.freshness import Freshness
+from canary.resolve.releases import File, Releases
 from canary.resolve.uv import Uv
 from canary.resolve.vetting import files_of, narrow
-
-if TYPE_CHECKING:
-    from canary.resolve.releases import Releases
 
 
 def url_of(source: dict[str, Any], base: Path) -> str:
@@ -65,14 +63,8 @@ class Resolver:
         self._uv = uv
         self._slots = threading.Semaphore(parallel)
         self._solved: Once[Resolution] = Once()
-        self._releases: Once[Releases] = Once()
+        self.releases = Releases(uv.indexes)
         self._freshness = Freshness(is_routed=uv.indexes.has_bindings)
-
-    @property
-    def releases(self) -> "Releases":
-        from canary.resolve.releases import Releases  # Slow to import, and seldom needed.
-
-        return self._releases.get(None, lambda: Releases(self._uv.indexes))
 
     def solve(
         self, python: Python, requirements: tuple[str, ...], request: Request, *, deps: bool = True
@@ -155,8 +147,6 @@ class Resolver:
             self.releases.of(name)
 
     def _content(self, base: Path, file: dict[str, Any]) -> Iterable[bytes]:
-        from canary.resolve.releases import File
-
         url = url_of(file, base)
         return self.releases.download(File(without_credentials(url), url=url))
 
