@@ -1,10 +1,9 @@
 """What a lane is, and what it hands over: its wishes for cells, and what it has to say."""
 
-import enum
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 
 from canary.model.cell import Setup
 from canary.model.findings import Finding
@@ -17,12 +16,12 @@ class Basis(Enum):
     """Where the pins of a control come from."""
 
     # The lane's own, which it then also keeps.
-    LAST_GREEN = enum.auto()
-    LOCK = enum.auto()
+    LAST_GREEN = auto()
+    LOCK = auto()
     # The dependencies as of the subject's commit or release.
-    OWN_DATE = enum.auto()
+    OWN_DATE = auto()
     # `fresh` if that passes, else its control, else `fresh` all the same.
-    FRESH = enum.auto()
+    FRESH = auto()
 
 
 @dataclass(frozen=True)

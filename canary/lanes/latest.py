@@ -8,7 +8,7 @@ from canary.lanes.listings import listings, matching_releases
 from canary.model.cell import Setup
 from canary.model.findings import Code, Finding
 from canary.model.pins import Request, name_of
-from canary.model.requests import declared
+from canary.model.requests import admitting
 from canary.packages.catalog import Catalog
 from canary.project.project import Project
 
@@ -17,13 +17,11 @@ def _plan(project: Project, catalog: Catalog, setup: Setup) -> Plan:
     settings, plan = setup.settings, Plan()
     from_url = {name_of(text): text for text in settings.upstream if Requirement(text).url}
     lifted = [line for name in from_url for line in setup.unbounded(name)]
-    wanted, prereleases = {}, []
+    wanted = {}
     from_index = [name for name in setup.upstreams if name not in from_url]
     for name, releases in listings(catalog, setup, from_index).items():
-        bound = declared(setup, name).specifier
-        releases = [
-            r for r in matching_releases(releases, SpecifierSet(), settings.pre) if not r.yanked
-        ]
+        releases = matching_releases(releases, SpecifierSet(), settings.pre)
+        releases = [release for release in releases if not release.yanked]
         usable = [release for release in releases if not release.refuses(setup.python)]
         if not usable:
             continue
@@ -36,20 +34,13 @@ def _plan(project: Project, catalog: Catalog, setup: Setup) -> Plan:
                 plan.findings.append(Finding(Code.VERSION_NOT_TESTED, message, name))
             else:
                 plan.notes.append(message)
-        newest = usable[-1].version
-        wanted[name] = str(newest)
-        prereleases += [name] if newest.is_prerelease else []
-        if not bound.contains(newest, prereleases=True):
-            lifted += setup.unbounded(name)
-    request = Request(
-        lifted=tuple(lifted),
-        direct=tuple(
-            str(catalog.subjects.built(Requirement(text), setup.python, setup.subject))
-            for text in from_url.values()
-        ),
-        prereleases=tuple(prereleases),
-        as_of=settings.as_of,
+        wanted[name] = str(usable[-1].version)
+    direct = tuple(
+        str(catalog.subjects.built(Requirement(text), setup.python, setup.subject))
+        for text in from_url.values()
     )
+    request = Request(lifted=tuple(lifted), direct=direct, as_of=settings.as_of)
+    request = admitting(setup, request, wanted.items())
     plan.choices.append(Choice(LANE, setup, request, tuple(wanted.items()), as_users=True))
     return plan
 

@@ -13,7 +13,7 @@ from canary.lanes.lane import Basis, Choice, Lane, Plan
 from canary.lanes.listings import listings, lowering, matching_releases, usable_releases
 from canary.model.cell import Setup
 from canary.model.pins import Request
-from canary.model.requests import declared, pinning
+from canary.model.requests import admitting, declared, pinning
 from canary.packages.catalog import Catalog
 from canary.project.project import Project
 from canary.resolve.releases import Release
@@ -27,16 +27,12 @@ def _one_release(setup: Setup, name: str, version: Version, *, optional: bool) -
 
 def _sample(catalog: Catalog, setup: Setup, name: str, releases: list[Release]) -> list[Choice]:
     """The floor, the newest and a spread between. The resolver knows where the real ends lie."""
+    floor, newest = (((name, str(release.version)),) for release in (releases[0], releases[-1]))
+    today = admitting(setup, fresh_choice(setup).request, newest)
     ends = [
-        Choice(LANE, setup, lowering(setup, [name]), varied=name),
-        replace(fresh_choice(setup, LANE), varied=name),
+        Choice(LANE, setup, lowering(setup, [name]), floor, name),
+        Choice(LANE, setup, today, newest, name, as_users=True),
     ]
-    ends = [
-        replace(end, wanted=((name, str(release.version)),))
-        for end, release in zip(ends, (releases[0], releases[-1]), strict=True)
-    ]
-    if releases[-1].version.is_prerelease:
-        ends[1] = replace(ends[1], request=replace(ends[1].request, prereleases=(name,)))
 
     def reached(end: Choice) -> Version:
         try:
