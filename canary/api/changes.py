@@ -7,12 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from canary.api.certainty import (
-    declared_signatures,
-    hands_calls_on,
-    inherited_names,
-    required_fields,
-)
+from canary.api import certainty
 from canary.api.library import Api
 from canary.api.model import Sort, Symbol, is_private
 from canary.api.signatures import differences
@@ -71,8 +66,9 @@ class Delta:
         return f"{self.path} {verb}: {self.outcome}".removesuffix(": ")
 
 
-def _what(symbol: Symbol) -> str:
-    return "name" if symbol.kind is Sort.FOREIGN else symbol.kind
+def _delta(kind: How, symbol: Symbol, path: str, public: bool, detail: str = "") -> Delta:
+    what = "name" if symbol.kind is Sort.FOREIGN else symbol.kind
+    return Delta(kind=kind, path=path, public=public, what=what, detail=detail)
 
 
 def _resembles(old: Symbol, new: Symbol) -> bool:
@@ -174,8 +170,7 @@ class _Comparison:
                 yield from self._deprecated(was, now, name, True)
             elif not parent or self.new.api.module(parent):
                 doubt = self._doubt(name)
-                removal = Delta(kind=How.REMOVED, path=name, public=True, what=Sort.MODULE)
-                yield replace(removal, breaking=not doubt, detail=doubt)
+                yield replace(_delta(How.REMOVED, was, name, True, doubt), breaking=not doubt)
 
     def _is_lost(self, path: str) -> bool:
         """Say whether a name is gone. One that only `__all__` showed stays while that lists it."""
@@ -184,7 +179,7 @@ class _Comparison:
 
     def _whereabouts(self, was: Symbol, now: Symbol | None, paths: list[str]) -> Iterator[Delta]:
         lost = [path for path in paths if self._is_lost(path)]
-        change = Delta(kind=How.REMOVED, path=was.path, public=bool(paths), what=_what(was))
+        change = _delta(How.REMOVED, was, was.path, bool(paths))
         if now and now.path != was.path and was.kind is not Sort.FOREIGN:
             shim = bool(self.new.api.find(was.path))
             yield replace(
@@ -208,17 +203,11 @@ class _Comparison:
 
     def _deprecated(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Delta]:
         if was.deprecated is None and now.deprecated is not None:
-            yield Delta(
-                kind=How.DEPRECATED,
-                path=path,
-                public=public,
-                what=_what(was),
-                detail=now.deprecated,
-            )
+            yield _delta(How.DEPRECATED, was, path, public, now.deprecated)
 
     def _altered(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Delta]:
         yield from self._deprecated(was, now, path, public)
-        change = Delta(kind=How.SIGNATURE, path=path, public=public, what=_what(was))
+        change = _delta(How.SIGNATURE, was, path, public)
         if {was.kind, now.kind} == {Sort.FUNCTION, Sort.PROPERTY}:
             yield replace(change, detail=f"it is now a {now.kind}", breaking=True)
         if was.kind is now.kind is Sort.FUNCTION and now.needs_instance > was.needs_instance:
@@ -226,9 +215,11 @@ class _Comparison:
             yield replace(change, detail="it now needs an instance", breaking=is_sure)
         for base in _lost_bases(self.old.api, was, self.new.api, now):
             yield replace(change, detail=f"it is no longer a `{base}`", breaking=True)
-        old, new = declared_signatures(self.old.api, was), declared_signatures(self.new.api, now)
+        old = certainty.declared_signatures(self.old.api, was)
+        new = certainty.declared_signatures(self.new.api, now)
         if not (old or new):
-            before, after = required_fields(self.old.api, was), required_fields(self.new.api, now)
+            before = certainty.required_fields(self.old.api, was)
+            after = certainty.required_fields(self.new.api, now)
             # A class that has only now become a model is beyond comparing.
             for name in sorted(after - before) if before is not None and after else ():
                 yield replace(change, detail=f"the field `{name}` is now required", breaking=True)
@@ -252,7 +243,7 @@ class _Comparison:
     def _decorators(api: Api, symbol: Symbol) -> set[str]:
         function = api.member(symbol, "__init__") if symbol.kind is Sort.CLASS else symbol
         found = map(api.resolve, function.decorators if function else ())
-        return {decorator.name for decorator in found if not hands_calls_on(api, decorator)}
+        return {mark.name for mark in found if not certainty.hands_calls_on(api, mark)}
 
     def _class(self, was: Symbol, now: Symbol, path: str, public: bool) -> Iterator[Delta]:
         old, new = _members(self.old.api, was), _members(self.new.api, now)
@@ -264,18 +255,12 @@ class _Comparison:
             if kept and (member.kind is not Sort.CLASS or name in was.members):
                 yield from self._altered(member, kept, f"{path}.{name}", public)
             elif not kept and (doubt := self._inheritance(was, now, member)) is not None:
-                yield Delta(
-                    kind=How.REMOVED,
-                    path=f"{path}.{name}",
-                    public=public,
-                    what=_what(member),
-                    breaking=not doubt,
-                    detail=doubt,
-                )
+                removal = _delta(How.REMOVED, member, f"{path}.{name}", public, doubt)
+                yield replace(removal, breaking=not doubt)
         for name in new.keys() - old.keys():
             base = new[name].path.rpartition(".")[0]
             if base == now.path or not self.new.paths(base):
-                yield _addition(new[name], f"{path}.{name}", public)
+                yield _delta(How.ADDED, new[name], f"{path}.{name}", public, new[name].summary)
 
     def _is_told_of_base(self, member: Symbol, kept: Symbol | None, cls: Symbol) -> bool:
         """Say whether an inherited member's change is listed under a base that users know."""
@@ -283,15 +268,13 @@ class _Comparison:
         if base == cls.path or (self.old.paths(cls.path) and not self.old.paths(base)):
             return False
         successor = self._successors.get(base)
-        return bool(successor) and kept == (
-            successor and self.new.api.member(successor, member.name)
-        )
+        return successor is not None and kept == self.new.api.member(successor, member.name)
 
     def _inheritance(self, was: Symbol, now: Symbol, member: Symbol) -> str | None:
         """Say why a class may still have a member that it does not show. None if it surely has."""
         before, after = self.old.api.lineage(was), self.new.api.lineage(now)
         for base in (base for base in after if base.kind is Sort.FOREIGN):
-            if (names := inherited_names(base)) is not None:
+            if (names := certainty.inherited_names(base)) is not None:
                 if member.name in names:
                     return None
             elif member.kind is not Sort.VALUE or base not in before:
@@ -307,21 +290,12 @@ class _Comparison:
             fresh = [p for p in paths if not known or not (p == path or self.old.api.find(p))]
             # A name that `__getattr__` now serves, to deprecate it, is no news.
             if fresh and not (now.deprecated is not None and self.old.api.find(path)):
-                addition = replace(_addition(now, fresh[0], True), names=tuple(fresh[1:]))
                 was = f"another name for {known[0]}" if known else "newly public"
-                yield (
-                    replace(addition, detail=f"({was}) {now.summary}".strip())
-                    if origin
-                    else addition
-                )
+                detail = f"({was}) {now.summary}".strip() if origin else now.summary
+                addition = _delta(How.ADDED, now, fresh[0], True, detail)
+                yield replace(addition, names=tuple(fresh[1:]))
             elif not paths and not origin:
-                yield _addition(now, path, False)
-
-
-def _addition(symbol: Symbol, path: str, public: bool) -> Delta:
-    return Delta(
-        kind=How.ADDED, path=path, public=public, what=_what(symbol), detail=symbol.summary
-    )
+                yield _delta(How.ADDED, now, path, False, now.summary)
 
 
 def compare(old: Surface, new: Surface) -> list[Delta]:

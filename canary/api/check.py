@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -52,78 +53,65 @@ def fetch_all(
             return f"not checked against {name_of(requirement)}: {error}"
 
     results = threads.each(fetch, wanted)
-    return [r for r in results if not isinstance(r, str)], [
-        r for r in results if isinstance(r, str)
-    ]
+    missed = [result for result in results if isinstance(result, str)]
+    return [result for result in results if not isinstance(result, str)], missed
 
 
 def _family(name: str) -> str:
     return name.partition("-")[0]
 
 
-class _Check:
-    def __init__(self, fetcher: Fetcher, against: Sequence[str]) -> None:
-        self._fetcher, self._against = fetcher, against
-        project = fetcher.project
-        self._settings = project.configuration.settings("latest")
-        self._options = options.load(project)
-        self._problems: list[str] = []
-        # A folder of scripts needs no subject, if it is told what to check against.
-        has_subject = self._settings.subject or is_buildable(project.folder)
-        is_told = against or self._settings.upstream
-        self._source = project.subject(self._settings) if has_subject or not is_told else None
+def _named(fetcher: Fetcher, as_of: dt.datetime | None, text: str) -> Distribution:
+    """Fetch what the user names. A bare name is a requirement, even beside such a folder."""
+    if re.fullmatch(r"[A-Za-z][\w-]*[A-Za-z\d]", text):
+        return fetching.of_requirement(fetcher, text, as_of)
+    return fetching.of_operand(fetcher, text)
 
-    def audit(self, paths: Sequence[Path], *, examples: bool) -> Audit:
-        folder, exclude = self._fetcher.project.folder, self._options.exclude
-        roots = paths or [folder / path for path in self._options.paths] or [folder]
-        if not paths and isinstance(self._source, Path) and not self._source.is_relative_to(folder):
-            roots = [*roots, self._source]
-        files = documents.select(folder, (root.resolve() for root in roots), exclude)
-        subject = self._subject()
-        found = [documents.read(file, folder, subject) for file in files]
-        if subject and isinstance(self._source, str) and not paths:
-            found += documents.shipped(subject, exclude)
-        found = [document for document in found if not (examples and document.is_source)]
 
-        extras = Requirement(self._source).extras if isinstance(self._source, str) else ()
-        direct = dependencies(self._fetcher, subject, extras) if subject else []
-        newest = [
-            str(requirement) if requirement.url else requirement.name for requirement in direct
-        ]
-        upstreams = threads.each(self._named, self._against)
-        if not upstreams and (self._options.rules or reach_beyond(found, subject)):
-            upstreams = self._fetched(self._settings.upstream or newest)
-        # Distributions of one family may share a package, each bringing a part of it.
-        names = {upstream.name for upstream in upstreams}
-        families = {_family(name) for name in (*names, subject.name if subject else "")}
-        kin = (r for r in direct if r.name not in names and _family(r.name) in families)
-        context = self._fetched(map(str, kin))
-        return audit(
-            found, subject, upstreams, self._options, context=context, problems=self._problems
-        )
-
-    def _subject(self) -> Distribution | None:
-        if isinstance(self._source, str):
-            return fetching.of_requirement(self._fetcher, self._source, self._settings.as_of)
-        try:
-            return fetching.of_checkout(self._fetcher, self._source) if self._source else None
-        except Obstacle as error:
-            self._problems.append(f"not checked against the project's own API: {error}")
-            return None
-
-    def _named(self, text: str) -> Distribution:
-        """Fetch what the user names. A bare name is a requirement, even beside such a folder."""
-        if re.fullmatch(r"[A-Za-z][\w-]*[A-Za-z\d]", text):
-            return fetching.of_requirement(self._fetcher, text, self._settings.as_of)
-        return fetching.of_operand(self._fetcher, text)
-
-    def _fetched(self, wanted: Iterable[str]) -> list[Distribution]:
-        fetched, missed = fetch_all(self._fetcher, wanted, self._settings.as_of)
-        self._problems += missed
-        return fetched
+def _subject(
+    fetcher: Fetcher, source: Path | str | None, as_of: dt.datetime | None
+) -> tuple[Distribution | None, list[str]]:
+    """Return the subject, or why it could not be had."""
+    if isinstance(source, str):
+        return fetching.of_requirement(fetcher, source, as_of), []
+    try:
+        return fetching.of_checkout(fetcher, source) if source else None, []
+    except Obstacle as error:
+        return None, [f"not checked against the project's own API: {error}"]
 
 
 def check_project(
     fetcher: Fetcher, paths: Sequence[Path], against: Sequence[str], *, examples: bool
 ) -> Audit:
-    return _Check(fetcher, against).audit(paths, examples=examples)
+    """Check `paths`, or else the project, against the named releases, or else the newest."""
+    project, folder = fetcher.project, fetcher.project.folder
+    settings, chosen = project.configuration.settings("latest"), options.load(project)
+    # A folder of scripts needs no subject, if it is told what to check against.
+    has_subject = settings.subject or is_buildable(folder)
+    is_told = against or settings.upstream
+    source = project.subject(settings) if has_subject or not is_told else None
+
+    roots = paths or [folder / path for path in chosen.paths] or [folder]
+    if not paths and isinstance(source, Path) and not source.is_relative_to(folder):
+        roots = [*roots, source]
+    files = documents.select(folder, (root.resolve() for root in roots), chosen.exclude)
+    subject, problems = _subject(fetcher, source, settings.as_of)
+    found = [documents.read(file, folder, subject) for file in files]
+    if subject and isinstance(source, str) and not paths:
+        found += documents.shipped(subject, chosen.exclude)
+    found = [document for document in found if not (examples and document.is_source)]
+
+    extras = Requirement(source).extras if isinstance(source, str) else ()
+    direct = dependencies(fetcher, subject, extras) if subject else []
+    upstreams = threads.each(partial(_named, fetcher, settings.as_of), against)
+    if not upstreams and (chosen.rules or reach_beyond(found, subject)):
+        newest = [str(need) if need.url else need.name for need in direct]
+        upstreams, missed = fetch_all(fetcher, settings.upstream or newest, settings.as_of)
+        problems += missed
+
+    # Distributions of one family may share a package, each bringing a part of it.
+    names = {upstream.name for upstream in upstreams}
+    families = {_family(name) for name in (*names, subject.name if subject else "")}
+    kin = (r for r in direct if r.name not in names and _family(r.name) in families)
+    context, missed = fetch_all(fetcher, map(str, kin), settings.as_of)
+    return audit(found, subject, upstreams, chosen, context=context, problems=problems + missed)

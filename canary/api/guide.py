@@ -1,8 +1,9 @@
 """Write a migration guide in Markdown. Whatever came from a package stays text."""
 
 import re
+import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from markdown_it import MarkdownIt
 
@@ -12,6 +13,7 @@ from canary.api import changelog
 from canary.api.changes import Delta, How, is_worth_listing
 from canary.api.diff import Diff
 from canary.packages.distribution import Distribution
+from canary.views.markdown import fenced, table
 
 
 def _code(text: str) -> str:
@@ -28,9 +30,8 @@ def _prose(text: str) -> str:
 
 
 def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows]
-    top = [" | ".join(heads), " | ".join("---" for _ in heads)]
-    return "\n".join(f"| {line} |" for line in (*top, *lines)) if lines else ""
+    """Render a table, or nothing if it has no rows."""
+    return table(heads, body) if (body := list(rows)) else ""
 
 
 def _section(title: str, *parts: str) -> str:
@@ -84,13 +85,10 @@ def _added(changes: Iterable[Delta]) -> str:
 
 
 def _requirements(diff: Diff) -> str:
-    rows = (
-        (
-            _prose(need.name),
-            *(_code(text) if text else "none" for text in (need.before, need.after)),
-        )
-        for need in diff.requirements
-    )
+    def shown(bound: str | None) -> str:
+        return _code(bound) if bound else "none"
+
+    rows = ((_prose(n.name), shown(n.before), shown(n.after)) for n in diff.requirements)
     return _table(("Requirement", "Old", "New"), rows)
 
 
@@ -100,13 +98,11 @@ def _is_plain(markdown: str) -> bool:
     return not any(token.type in ("html_block", "html_inline", "image") for token in tokens)
 
 
-def _quoted(name: str, text: str) -> Iterator[str]:
+def _quoted(name: str, text: str) -> str:
     lines = [inert(line) for line in text.expandtabs(4).splitlines()]
     if name.lower().endswith((".md", ".markdown")) and _is_plain("\n".join(lines)):
-        yield from (f"> {line}".rstrip() for line in lines)
-        return
-    fence = "```" + max(re.findall("`+", text), key=len, default="")
-    yield from (f"{fence}text", *lines, fence)
+        return "\n".join(f"> {line}".rstrip() for line in lines)
+    return fenced(lines, sys.maxsize)
 
 
 def _changelog(diff: Diff, new: Distribution) -> str:
@@ -118,7 +114,7 @@ def _changelog(diff: Diff, new: Distribution) -> str:
         return f"The changelog could not be read: {_prose(str(error))}."
     for name, text in filter(None, (own, readme)):
         if said := changelog.sections(text, diff.old.version, diff.new.version):
-            return f"From {_code(name)}:\n\n" + "\n".join(_quoted(name, said))
+            return f"From {_code(name)}:\n\n{_quoted(name, said)}"
     urls = new.metadata.get("project_urls", {}).items()
     links = (url for label, url in urls if re.search("change|release|history|news", label, re.I))
     link = next((f" See <{url}>." for url in links if re.fullmatch(r"https?://[^\s<>]+", url)), "")

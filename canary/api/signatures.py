@@ -13,24 +13,22 @@ class Difference:
     text: str
     # Whether a call that fitted no longer does.
     breaks: bool
-    parameter: str = ""
 
 
 def _kept(old: Signature, new: Signature, was: Parameter, now: Parameter) -> Iterator[Difference]:
     name, places = now.name, [p.name for p in new.positional]
     if now.is_required and not was.is_required:
-        yield Difference(f"`{name}` is now required", True, name)
+        yield Difference(f"`{name}` is now required", True)
     elif was.is_required and not now.is_required:
-        yield Difference(f"`{name}` is now optional", False, name)
+        yield Difference(f"`{name}` is now optional", False)
     elif was.default != now.default and "..." not in (was.default, now.default):
         before, after = (shortened(str(p.default), 40) for p in (was, now))
-        yield Difference(f"`{name}` defaults to `{after}`, not `{before}`", False, name)
+        yield Difference(f"`{name}` defaults to `{after}`, not `{before}`", False)
     is_as_marked = was.name.startswith("__") and now.passing is Passing.POSITION
     if was.passing is not now.passing and now.passing is not Passing.EITHER and not is_as_marked:
-        yield Difference(f"`{name}` is now {now.passing}", True, name)
+        yield Difference(f"`{name}` is now {now.passing}", True)
     elif was in old.positional and (at := old.positional.index(was)) != places.index(name):
-        text = f"`{name}` moved from position {at + 1} to {places.index(name) + 1}"
-        yield Difference(text, True, name)
+        yield Difference(f"`{name}` moved from position {at + 1} to {places.index(name) + 1}", True)
 
 
 def _differences(old: Signature, new: Signature) -> Iterator[Difference]:
@@ -51,10 +49,10 @@ def _differences(old: Signature, new: Signature) -> Iterator[Difference]:
         by_name = was.passing is Passing.POSITION or new.passed(Passing.KWARGS)
         by_place = was.passing is Passing.KEYWORD or new.passed(Passing.ARGS)
         text = f"`{name}` is no longer named" if by_name and by_place else f"`{name}` is gone"
-        yield Difference(text, not (by_name and by_place) and not name.startswith("_"), name)
+        yield Difference(text, not (by_name and by_place) and not name.startswith("_"))
     for now in unmatched.values():
         text = f"`{now.name}` is new{' and required' if now.is_required else ''}"
-        yield Difference(text, now.is_required and not old.takes_anything, now.name)
+        yield Difference(text, now.is_required and not old.takes_anything)
     for now in new.passed(Passing.ARGS, Passing.KWARGS):
         if not old.passed(now.passing):
             yield Difference(f"`{now}` is new", False)
