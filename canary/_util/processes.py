@@ -1,6 +1,8 @@
 """The one place that starts processes, so that each has a time limit and can be stopped."""
 
 import contextlib
+import functools
+import importlib.util
 import shlex
 import signal
 import subprocess
@@ -35,6 +37,13 @@ def marked(name: str) -> Iterator[None]:
 
 def _new_marker() -> str:
     return f"CANARY_CELL_{uuid.uuid4().hex.upper()}"
+
+
+@functools.cache
+def _psutil_folder() -> str:
+    """The warden ignores site-packages and PYTHONPATH, so it is told where psutil is."""
+    found = importlib.util.find_spec("psutil")
+    return str(Path(found.origin).parents[1]) if found and found.origin else ""
 
 
 def _dismiss(watcher: subprocess.Popen[bytes]) -> None:
@@ -122,8 +131,8 @@ def supervise(
     """
     verbose.say(f"run {shlex.join(command)}")
     marker = _new_marker()
-    watched = [sys.executable, "-I", "-S", warden.__file__, str(timeout), marker, *command]
-    with _started(watched, {**variables, marker: "1"}, folder, _dismiss) as process:
+    watcher = [sys.executable, "-I", "-S", warden.__file__, str(timeout), marker, _psutil_folder()]
+    with _started([*watcher, *command], variables, folder, _dismiss) as process:
         assert process.stdout
         assert process.stderr
         output = process.stderr

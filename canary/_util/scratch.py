@@ -16,6 +16,9 @@ _PREFIX = "canary-"
 _LOCK = ".in-use"
 # The lock's file exists just before it is held; this one only once it is.
 _CLAIM = ".claimed"
+# A socket's path has 103 bytes on macOS. multiprocessing needs 32 below a cell's TMPDIR, which
+# is 29 below the base.
+_LONGEST_BASE = 103 - 32 - 29
 
 
 def _is_root() -> bool:
@@ -27,10 +30,19 @@ def _is_usable(folder: Path) -> bool:
     return not _is_root() or all(p.stat().st_mode & stat.S_IXOTH for p in (folder, *folder.parents))
 
 
+def _shortened(folder: Path) -> Path:
+    """Take /tmp for a long path, such as macOS's own, unless that means another disk."""
+    if os.name == "nt" or len(os.fsencode(folder)) <= _LONGEST_BASE:
+        return folder
+    short = Path("/tmp").resolve()
+    is_as_good = os.access(short, os.W_OK) and short.stat().st_dev == folder.stat().st_dev
+    return short if is_as_good else folder
+
+
 def base(near: Path | None = None) -> Path:
     """Where temporary folders go. If it can, that is on the file system of `near`."""
     usual = Path(tempfile.gettempdir()).resolve()
-    usual = usual if _is_usable(usual) else Path("/tmp").resolve()
+    usual = _shortened(usual) if _is_usable(usual) else Path("/tmp").resolve()
     return (
         near if near and near.stat().st_dev != usual.stat().st_dev and _is_usable(near) else usual
     )

@@ -1,6 +1,6 @@
 """Run one command, then end every process that it started.
 
-Usage: python -I -S warden.py TIMEOUT MARKER COMMAND...
+Usage: python -I -S warden.py TIMEOUT MARKER PSUTIL_FOLDER COMMAND...
 
 This is a process of its own for two reasons. On Linux it adopts the command's orphans, so a
 detached server stays its descendant. And it outlives the tool: when standard input closes, for
@@ -20,17 +20,23 @@ GRACE_SECONDS = 3.0
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def end_processes(*, parent: int | None = None, marker: str | None = None) -> None:
-    """End the descendants of `parent`, and all that have the variable `marker` set."""
-    if sys.flags.no_site:
-        import site
-
-        site.main()
+def end_processes(
+    *, parent: int | None = None, marker: str | None = None, session: int | None = None
+) -> None:
+    """End the descendants of `parent`, the members of `session`, and all with `marker` set."""
     import psutil  # Slow to import, and most commands leave nothing behind.
 
     def is_alive(process: psutil.Process) -> bool:
         with contextlib.suppress(psutil.Error):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    def belongs(process: psutil.Process) -> bool:
+        # macOS hides the variables of its own programs: github.com/giampaolo/psutil/issues/2084
+        # It may also raise SystemError: github.com/giampaolo/psutil/pull/2854
+        with contextlib.suppress(psutil.Error, OSError, SystemError):
+            is_member = hasattr(os, "getsid") and os.getsid(process.pid) == session
+            return process.pid != os.getpid() and (is_member or marker in process.environ())
         return False
 
     found: set[psutil.Process] = set()
@@ -41,10 +47,8 @@ def end_processes(*, parent: int | None = None, marker: str | None = None) -> No
         if parent is not None:
             with contextlib.suppress(psutil.Error):
                 found.update(psutil.Process(parent).children(recursive=True))
-        for process in psutil.process_iter() if marker else ():
-            with contextlib.suppress(psutil.Error, OSError):
-                if process.pid != os.getpid() and marker in process.environ():
-                    found.add(process)
+        if marker:
+            found.update(filter(belongs, psutil.process_iter()))
         found = set(filter(is_alive, found))
         if not found:
             return
@@ -71,7 +75,13 @@ def _watch(timeout: float, marker: str, command: list[str]) -> str:
     adopting = _adopt_orphans()
     try:
         child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=sys.stderr, start_new_session=True
+            command,
+            # Only here: on Windows this process may be the child of a venv's launcher, and ends
+            # with it, so the launcher must not have the marker.
+            env={**os.environ, marker: "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr,
+            start_new_session=True,
         )
     except OSError as error:
         return f"unstarted: {error.strerror}"
@@ -100,10 +110,11 @@ def _watch(timeout: float, marker: str, command: list[str]) -> str:
     except queue.Empty:
         ending = "timeout"
     if not childless.wait(0.01):
-        end_processes(parent=os.getpid(), marker=None if adopting else marker)
+        end_processes(parent=os.getpid(), marker=None if adopting else marker, session=child.pid)
         childless.wait(1 if adopting else 0)
     return ending
 
 
 if __name__ == "__main__":
-    os.write(1, _watch(float(sys.argv[1]), sys.argv[2], sys.argv[3:]).encode())
+    sys.path.append(sys.argv[3])
+    os.write(1, _watch(float(sys.argv[1]), sys.argv[2], sys.argv[4:]).encode())
