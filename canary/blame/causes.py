@@ -1,5 +1,6 @@
 """Blame for a whole run: one inquiry per red cell, within one time budget."""
 
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from canary._util.errors import Interrupted, Trouble
 from canary._util.words import listed
 from canary.blame.cell import search_for
 from canary.blame.found import Blame
+from canary.blame.further import FurtherSearch
 from canary.cell.trials import Trials
 from canary.evaluate.result import CellResult
 from canary.model.report import Remark, Report
@@ -45,8 +47,9 @@ def blame(
     budget = project.configuration.settings().blame_budget
     tell, is_complete = teller(lambda line: say(f"blame: {line}")), True
     with threads.limited_to(budget):
-        for result in red:
-            if not (inquiry := search_for(project, trials, result, found, tell)):
+        # The cells' own controls come first, as they are the likeliest to lead to a cause.
+        for search, result in itertools.product((search_for, FurtherSearch), red):
+            if not (inquiry := search(project, trials, result, found, tell)):
                 continue
             try:
                 inquiry.conduct()

@@ -21,4 +21,4 @@ class Search(Protocol):
 def search_for(
     project: Project, trials: Trials, red: CellResult, blame: Blame, tell: Tell
 ) -> Search | None:
-    return Inquiry(project, trials, red, blame, tell) if red.regressions else None
+    return Inquiry(project, trials, red, blame, tell) if red.setbacks else None

@@ -18,8 +18,7 @@ from canary.blame.one_test import OneTest
 from canary.config.settings import Settings
 from canary.lanes.fresh import fresh_choice
 from canary.lanes.lane import Lane
-from canary.model.cell import Setup
-from canary.model.outcome import COMMAND, SESSION
+from canary.model.cell import Cell, Setup
 from canary.model.pins import Resolution
 from canary.model.report import Cause, Change
 from canary.model.requests import pinning
@@ -112,9 +111,9 @@ def _telling_pins(catalog: Catalog, setup: Setup, wanted: Resolution) -> list[st
     return [package.pin for package in differing]
 
 
-def _reproduction(project: Project, lab: OneTest, lane: Lane, wanted: Resolution) -> str:
+def reproduction(project: Project, catalog: Catalog, lane: Lane, cell: Cell, test: str) -> str:
     """A command that works on any machine."""
-    setup, flags = lab.setup, project.flags
+    setup, wanted, flags = cell.setup, cell.resolution, project.flags
     settings, as_of = setup.settings, setup.settings.as_of
     words = ["canary", "shell", lane.name if lane.has_own_subject else "fresh"]
     if project.folder != Path.cwd():
@@ -130,11 +129,10 @@ def _reproduction(project: Project, lab: OneTest, lane: Lane, wanted: Resolution
         is_whole_day = f"{as_of:%H%M%S}" == "235959"
         words += ["--as-of", f"{as_of:%Y-%m-%d}" if is_whole_day else f"{as_of:%Y-%m-%dT%H:%M:%SZ}"]
     for requirement in dict.fromkeys(
-        (*flags.get("with", ()), *_telling_pins(lab.trials.catalog, setup, wanted))
+        (*flags.get("with", ()), *_telling_pins(catalog, setup, wanted))
     ):
         words += ["--with", requirement]
-    test = [] if lab.test in (SESSION, COMMAND) or not setup.selection else [lab.test]
-    command = settings.command or ["pytest", *test]
+    command = settings.command or ["pytest", *([test] if setup.selection else [])]
     return without_credentials(shlex.join([*words, "--", *command]))
 
 
@@ -175,7 +173,7 @@ def outline(lab: OneTest, found: Boundary, tests: tuple[str, ...], lane: str) ->
 
 def describe(project: Project, lab: OneTest, lane: Lane, culprit: Culprit, cause: Cause) -> Cause:
     found, span = culprit.boundary, lab.span
-    name, resolution = found.package, lab.trial(found.bad).cell.resolution
+    name, cell = found.package, lab.trial(found.bad).cell
     releases = (
         lab.trials.catalog.releases.find(name, v) for v in (found.last_good, found.first_bad)
     )
@@ -190,5 +188,5 @@ def describe(project: Project, lab: OneTest, lane: Lane, culprit: Culprit, cause
         still_in=still_in,
         api=_api_changes(project, lab, cause),
         links=_links(lab, name, found.first_bad),
-        reproduce=_reproduction(project, lab, lane, resolution),
+        reproduce=reproduction(project, lab.trials.catalog, lane, cell, lab.test),
     )

@@ -15,11 +15,22 @@ class Proof(NamedTuple):
     boundary: Boundary
 
 
+class Account(NamedTuple):
+    """What explains one failure, and what has to be held back to mend it."""
+
+    causes: tuple[Cause, ...]
+    holds: tuple[Cause, ...]
+
+
 @dataclass
 class Blame:
     causes: tuple[Cause, ...] = ()
     # By the identity of a cause.
     proofs: dict[tuple[str, str, str], Proof] = field(default_factory=dict)
+    # By test and error, so that other cells with the same failure need no search.
+    accounts: dict[tuple[str, str], Account] = field(default_factory=dict)
+    # The failures for which an older date or another Python has been tried.
+    searched: set[tuple[str, ...]] = field(default_factory=set)
     leads: list[Cause] = field(default_factory=list)
     unsteady: list[str] = field(default_factory=list)
     remedies: list[Remedy] = field(default_factory=list)

@@ -4,16 +4,17 @@ import contextlib
 import datetime as dt
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from packaging.version import Version
 
 from canary._util import threads
 from canary._util.errors import NotApplicable, Uninstallable
 from canary.cell.trials import Trials
-from canary.model import verdict
 from canary.model.evidence import Trial
+from canary.model.outcome import Failure, Outcome
 from canary.model.pins import Request
+from canary.model.sameness import gist
+from canary.model.setbacks import Measure
 from canary.search import own_time
 from canary.search.boundary import Probe
 from canary.search.culprits import Move
@@ -26,9 +27,19 @@ _LEAST_PATIENCE = 60
 
 class OneTest(Prober):
     def __init__(
-        self, trials: Trials, span: Span, test: str, selection: tuple[str, ...], tell: Tell
+        self,
+        trials: Trials,
+        span: Span,
+        test: str,
+        standing: Failure,
+        selection: tuple[str, ...],
+        tell: Tell,
     ) -> None:
         self.test, self._tell = test, tell
+        # The gist of the error at the bad end.
+        self.standing = gist(standing.error)
+        # The errors that have been seen without another cell running.
+        self._genuine = {self.standing}
         # A probe that hangs must not take the whole search with it. The limit is part of a cell's
         # key, so it moves in coarse steps, or a search could not resume.
         patience = _LEAST_PATIENCE
@@ -36,38 +47,74 @@ class OneTest(Prober):
             patience *= 4
         settings = span.setup.settings
         settings = replace(settings, timeout=min(settings.timeout, patience))
-        control = verdict.restricted(span.good.outcome, test, selection)
-        reading = partial(verdict.result_of, test, control=control, settings=settings)
+        self.measure = Measure(test, selection, span.good.outcome, standing, settings)
         setup = replace(span.setup, settings=settings, selection=selection)
-        super().__init__(trials, span, setup, reading, resumable=True)
+        super().__init__(trials, span, setup, self.measure, resumable=True)
 
-    def ends(self) -> list[Probe | None]:
+    def ends(self) -> tuple[Probe, Probe] | None:
+        """Return the good and the bad end, if they are that for this selection too."""
+
         def end(trial: Trial) -> Probe | None:
             cell = replace(trial.cell, setup=self.setup)
-            if self.setup.selection:
-                return self.read(self.trials.run(trial.request, cell, resumable=True))
-            return self.read(replace(trial, cell=cell))
+            if self.setup.selection == trial.cell.setup.selection:
+                return self.read(replace(trial, cell=cell))
+            return self._read_soundly(self.trials.run(trial.request, cell, **self.how))
 
-        return threads.each(end, [self.span.good, self.span.bad])
+        good, bad = threads.each(end, [self.span.good, self.span.bad])
+        if not (good and good.passed and bad and bad.error is not None):
+            return None
+        self.standing = bad.error
+        return good, bad
+
+    def _read_soundly(self, trial: Trial) -> Probe | None:
+        """Read a trial, after making sure that a new error is not a clash with another cell."""
+        answer = self.reading(trial.outcome)
+        error = gist(answer.error) if isinstance(answer, Failure) else self.standing
+        if error not in self._genuine and (self.may_clash([answer]) or self.how["alone"]):
+            trial = self.trials.run(trial.request, trial.cell, alone=True)
+            again = self.reading(trial.outcome)
+            if isinstance(again, Failure) and gist(again.error) == error:
+                self._genuine.add(error)
+            else:
+                self.go_alone()
+        return self.read(trial)
 
     def _run(self, request: Request) -> Probe | None:
         trial = self.attempt(request)
         is_cut_off = trial.outcome.was_installed and self.reading(trial.outcome) is None
         if is_cut_off and len(self.setup.selection) > 1:  # Another test crashed before its turn.
             alone = replace(self.setup, selection=(self.test,))
-            trial = self.trials.attempt(alone, request, resumable=True)
-        return self.read(trial)
+            trial = self.trials.attempt(alone, request, **self.how)
+        return self._read_soundly(trial)
+
+    def _is_new_error(self, probe: Probe | None) -> bool:
+        return probe is not None and probe.error not in (None, self.standing)
 
     def _probe(self, move: Move) -> Probe | None:
+        # A package that is held back brings the dependencies that it had.
+        move = Move(move.fixed, {**self.span.dropped, **move.base})
         probe = self._run(self.span.request(move))
         if probe is None:
             probe = self._run(self.span.request(move, bounded=False))
             # Outside the two ends' versions, a new kind of failure may be of our own making.
-            standing = self.history.get(frozenset(self.span.bad.pins.items()))
-            if probe and probe.error and probe.error != (standing and standing.error):
-                probe = None
+            probe = None if self._is_new_error(probe) else probe
+        elif self._is_new_error(probe):
+            # So may one that points at a package which neither end has.
+            strangers = probe.pins.keys() - self.span.good.pins.keys() - self.span.bad.pins.keys()
+            probe = probe if strangers.isdisjoint(probe.suspects) else None
         self._tell(move, probe)
         return probe
+
+    def twice(self, selection: tuple[str, ...], probe: Probe) -> tuple[Outcome, Outcome]:
+        """Return two runs of some tests under a probe's pins, using those that were made."""
+        trial, evidence = self.trial(probe), self.trials.evidence
+        ran = trial.cell.setup.selection
+        if ran and not (selection and set(selection) <= set(ran)):
+            cell = replace(trial.cell, setup=replace(self.span.setup, selection=selection))
+            if seen := evidence.answer(cell):
+                return seen.outcome, self.trials.scheduler.run(cell, 1, alone=self.how["alone"])
+            trial = self.trials.run(trial.request, cell, **self.how)
+        return trial.outcome, self.trials.again(trial, 1, alone=self.how["alone"])
 
     def probe(self, moves: Sequence[Move]) -> list[Probe | None]:
         return threads.each(self._probe, moves)

@@ -23,7 +23,9 @@ from canary.model.outcome import (
     Kind,
     Outcome,
     Phase,
+    Stage,
     Status,
+    Trail,
 )
 
 Event = dict[str, Any]
@@ -77,6 +79,11 @@ class Scene:
         own = [frame for frame in inwards if self.owner(frame[0]) == self.subject]
         own += [f for f in inwards[:project_frames] if f[0].startswith(f"{self.project}{os.sep}")]
         return f"{self.clean(own[0][0])}:{own[0][1]}" if own else None
+
+    def trail(self, stage: Stage, frames: Frames) -> Trail:
+        """Keep the lines that are the same under any pins: the project's and the subject's."""
+        own = (frame for frame in frames if frame[0] == "<string>" or self.where([frame]))
+        return Trail(stage, tuple((sys.intern(self.clean(file)), int(line)) for file, line in own))
 
     def failure(
         self, test: str, error: str, frames: Frames = (), kind: Kind = Kind.ERROR
@@ -141,14 +148,17 @@ def _command(
         reason = next((f": {reason}" for reason in cases.skips.values() if reason), "")
         return Outcome(refusal=f"the command ran no test{reason}")
     failure = _abnormal_end(scene, COMMAND, status, timeout, log)
+    trails = {}
     if status and not failure:
         error, frames = _last_traceback(log)
+        trails[COMMAND] = scene.trail(Stage.CALL, frames)
         failure = scene.failure(COMMAND, error or f"exited with status {status}", frames)
     result = Status.FAILED if failure else Status.PASSED
     return Outcome(
         collected=(COMMAND,),
         tests={COMMAND: result},
         failures=(failure,) if failure else (),
+        trails=trails,
         cases=cases.tests,
         skips=cases.skips,
         skipped_subtests=cases.skipped_subtests,
@@ -158,6 +168,7 @@ def _command(
 def _results(scene: Scene, events: list[Event]) -> Outcome:
     tests: dict[str, Status] = {}
     failures: dict[str, Failure] = {}
+    trails: dict[str, Trail] = {}
     skips: dict[str, str] = {}
     rerun: dict[str, Failure] = {}
     messages: defaultdict[str, str] = defaultdict(str)
@@ -186,6 +197,8 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
         if status is Status.FAILED and test not in failures:
             kind = Kind.DEPRECATION if event.get("deprecation") else Kind.ERROR
             failures[test] = scene.failure(test, error, event.get("frames", ()), kind)
+            stage = Stage.__members__.get(str(event["phase"]).upper(), Stage.CALL)
+            trails[test] = scene.trail(stage, event.get("frames", ()))
         if event["phase"] not in ("collect", "session"):
             tests[test] = Status.FAILED if test in failures else status
     flaky = tuple(failure for test, failure in rerun.items() if tests.get(test) is Status.PASSED)
@@ -193,6 +206,7 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
         tests=tests,
         failures=tuple(failures.values()),
         messages=dict(messages),
+        trails=trails,
         skips=skips,
         skipped_subtests=dict(subtests),
         flaky=flaky,

@@ -1,7 +1,6 @@
 """From a request for versions to an outcome, which goes into the evidence."""
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -15,15 +14,16 @@ from canary.model.cell import Cell, Setup
 from canary.model.evidence import Evidence, Trial
 from canary.model.outcome import Failure, Outcome
 from canary.model.pins import Request, Resolution
+from canary.model.stops import is_about_api
 from canary.packages.catalog import Catalog, preferring_wheels
-
-# Cells side by side may fight over a port or a file, but that makes no name go missing.
-_API_ERROR = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Syntax|Type)Error|\w+Warning")
 
 
 def may_be_a_clash(failures: Iterable[Failure]) -> bool:
-    """Whether a neighbouring cell could have caused any of these."""
-    return not all(_API_ERROR.match(failure.error) for failure in failures)
+    """Whether a neighbouring cell could have caused any of these.
+
+    Cells side by side may fight over a port or a file, but that makes no name go missing.
+    """
+    return not all(is_about_api(failure.error) for failure in failures)
 
 
 class Trials:
@@ -33,15 +33,16 @@ class Trials:
         self.evidence = Evidence()
 
     def attempt(
-        self, setup: Setup, request: Request, *, as_users: bool = False, resumable: bool = False
+        self, setup: Setup, request: Request, *, as_users: bool = False, **how: bool
     ) -> Trial:
         """Resolve and run. A release that does not build gives way to one with a wheel.
 
-        With `as_users` it does not, because an installer has no such fallback.
+        With `as_users` it does not, because an installer has no such fallback. `how` is for
+        the scheduler.
         """
 
         def work(request: Request) -> Trial:
-            return self.run(request, self.catalog.cell(setup, request), resumable=resumable)
+            return self.run(request, self.catalog.cell(setup, request), **how)
 
         def insist(error: BuildFailed) -> bool:
             # The sdists of a past date meet today's compilers, which says nothing about that date.
@@ -54,11 +55,11 @@ class Trials:
             return Trial(request, Cell(setup, Resolution()), Outcome.of(error))
         if refused := self._refused_by_python(trial):
             request = replace(trial.request, constraints=(*trial.request.constraints, *refused))
-            trial = self.attempt(setup, request, as_users=as_users, resumable=resumable)
+            trial = self.attempt(setup, request, as_users=as_users, **how)
         return replace(trial, unbuilt=(*((e.package, str(e)) for e in unbuilt), *trial.unbuilt))
 
-    def run(self, request: Request, cell: Cell, *, resumable: bool = False) -> Trial:
-        trial = Trial(request, cell, self.scheduler.run(cell, resumable=resumable))
+    def run(self, request: Request, cell: Cell, **how: bool) -> Trial:
+        trial = Trial(request, cell, self.scheduler.run(cell, 0, **how))
         self.evidence.add(trial)
         return trial
 

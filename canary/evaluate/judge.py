@@ -35,9 +35,9 @@ def _about_shared_failures(result: CellResult) -> CellResult:
             "the project's own code has changed since the last green run, and now fails with "
             "that run's pins"
         )
-    if control.trial.cell.key == result.trial.cell.key:
+    if result.is_own_control and result.choice.setup.settings.no_blame:
         return result.noting(
-            "the control has the very same pins; `canary blame --good DATE` looks further back"
+            "the control has the very same pins; `canary blame` looks further back"
         )
     return result
 
@@ -106,7 +106,7 @@ class Judge:
         today = self.result_of(fresh_choice(choice.setup))
         if not today.trial.outcome.was_installed or today.trial.cell.key == trial.cell.key:
             return self._baseline(choice)
-        control = Control("fresh", replace(today.trial, outcome=today.judgement.outcome))
+        control = Control("fresh", today.judged)
         return control if today.is_green else self._baseline(choice) or control
 
     def _newest(self, setup: Setup) -> dict[str, str]:

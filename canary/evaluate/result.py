@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from canary.cell import log
@@ -12,6 +13,7 @@ from canary.model.evidence import Trial
 from canary.model.findings import Finding, Light
 from canary.model.outcome import Failure, Outcome, Status
 from canary.model.report import Cause, CellReport
+from canary.model.setbacks import Setback, setbacks
 from canary.model.verdict import Judgement
 
 OUTPUT_SIZE = 16_000
@@ -47,6 +49,20 @@ class CellResult:
         failures, outcome = self.judgement.failures, self.judgement.outcome
         return verdict.regressions(failures, outcome, self.control.trial.outcome)
 
+    @cached_property
+    def setbacks(self) -> dict[str, Setback]:
+        control = self.control_outcome
+        return setbacks(self.judgement.failures, self.judgement.outcome, control) if control else {}
+
+    @property
+    def judged(self) -> Trial:
+        """The trial, with the run of it that the verdict describes."""
+        return replace(self.trial, outcome=self.judgement.outcome)
+
+    @property
+    def is_own_control(self) -> bool:
+        return self.control is not None and self.control.trial.cell.key == self.trial.cell.key
+
     def finding(self, *findings: Finding) -> "CellResult":
         return replace(self, findings=(*self.findings, *findings))
 
@@ -76,6 +92,7 @@ def cell_report(result: CellResult) -> CellReport:
         packages=dict(sorted(outcome.installed.items())),
         imported=outcome.imported,
         control=result.control.label if result.control else None,
+        is_own_control=result.is_own_control,
         counts=dict(Counter(map(str, (*outcome.tests.values(), *skipped_files)))),
         failures=judgement.failures,
         flaky=judgement.flaky,

@@ -6,7 +6,8 @@ from canary._util import verbose
 from canary.cell.trials import Trials, may_be_a_clash
 from canary.model import verdict
 from canary.model.evidence import Trial
-from canary.model.outcome import Outcome, Status
+from canary.model.outcome import Outcome, Shift, Status
+from canary.model.sameness import shape
 from canary.model.verdict import Judgement
 
 
@@ -15,13 +16,20 @@ def settle(trials: Trials, trial: Trial, control: Outcome | None) -> Judgement:
     setup, attempts = trial.cell.setup, [trial.outcome]
     judgement = verdict.judge(attempts, control, setup.settings)
     # What the control fails too has had its second chance there.
-    is_due = not (setup.live or all(failure.in_control for failure in judgement.failures))
+    is_old = (f.in_control and f.shift is not Shift.EARLIER for f in judgement.failures)
+    is_due = not (setup.live or all(is_old))
     while is_due and judgement.failures and len(attempts) <= setup.settings.retries:
         verbose.say(f"{trial.outcome.folder}: failed, so it runs again")
         attempts.append(
             trials.again(trial, len(attempts), alone=may_be_a_clash(judgement.failures))
         )
         judgement = verdict.judge(attempts, control, setup.settings)
+    errors = {failure.test: shape(failure.error) for failure in attempts[-1].failures}
+    if any(errors.get(f.test, shape(f.error)) != shape(f.error) for f in judgement.failures):
+        # The first error may have come from a neighbouring cell, and the last one ran without.
+        alone = verdict.judge([attempts[-1], attempts[0]], control, setup.settings)
+        if may_be_a_clash(judgement.failures) and alone.verdict is judgement.verdict:
+            return replace(alone, flaky=(*judgement.flaky, *alone.flaky))
     return judgement
 
 

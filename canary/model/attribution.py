@@ -1,21 +1,31 @@
 """Which of a report's failures a cause accounts for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from packaging.version import InvalidVersion, Version
 
-from canary.model.ids import with_enclosing
+from canary.model.ids import function_of, with_enclosing
 from canary.model.report import Cause, CellReport, Report, Sighting, sightings
 from canary.model.sameness import error_type
 
 
-def is_past(cell: CellReport, package: str, last_good: str, first_bad: str) -> bool:
-    """Whether the cell's release of the package lies on the bad side of a boundary."""
+def lies_past(version: str | None, last_good: str, first_bad: str) -> bool:
+    """Whether a release lies on the bad side of a boundary."""
     try:
-        installed, good, bad = map(Version, (cell.packages.get(package, ""), last_good, first_bad))
+        installed, good, bad = map(Version, (version or "", last_good, first_bad))
     except InvalidVersion:
         return False
     return installed > good if bad > good else installed < good
+
+
+def is_past(cell: CellReport, package: str, last_good: str, first_bad: str) -> bool:
+    return lies_past(cell.version_of(package), last_good, first_bad)
+
+
+def is_between(cause: Cause, good: Mapping[str, str], bad: Mapping[str, str]) -> bool:
+    """Whether the second pins have the cause, and the first do not."""
+    package, *sides = cause.identity
+    return lies_past(bad.get(package), *sides) and not lies_past(good.get(package), *sides)
 
 
 def explained(report: Report, cause: Cause) -> Iterator[Sighting]:
@@ -33,7 +43,7 @@ def explained(report: Report, cause: Cause) -> Iterator[Sighting]:
     )
     for sighting in sightings(exposed):
         test, error = sighting.failure.test, sighting.failure.error
-        if test in tests or (test in wholes and error_type(error) in types):
+        if {test, function_of(test)} & tests or (test in wholes and error_type(error) in types):
             yield sighting
 
 

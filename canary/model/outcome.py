@@ -1,8 +1,8 @@
 """What one run of a cell showed."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Self
+from enum import IntEnum, StrEnum
+from typing import NamedTuple, Self
 
 from canary._util.errors import Uninstallable
 
@@ -39,6 +39,33 @@ class Kind(StrEnum):
     DEPRECATION = "deprecation"
 
 
+class Stage(IntEnum):
+    """The steps of running a test, in order. They have the names that pytest gives them."""
+
+    SESSION = 0
+    COLLECT = 1
+    SETUP = 2
+    CALL = 3
+    TEARDOWN = 4
+
+
+class Trail(NamedTuple):
+    """How far a test got before it failed."""
+
+    stage: Stage
+    # The lines of the tests and the subject in its traceback, outermost first.
+    lines: tuple[tuple[str, int], ...]
+
+
+class Shift(StrEnum):
+    """How a test's failure differs from its failure under other pins."""
+
+    EARLIER = "earlier"
+    FURTHER = "further"
+    # Another error, and nothing shows which of the two comes first.
+    OTHER = "other"
+
+
 @dataclass(frozen=True)
 class Failure:
     # A test's id, or that of a file or folder that could not be collected.
@@ -51,6 +78,9 @@ class Failure:
     packages: tuple[str, ...] = ()
     # Whether it fails under the control's pins too. None where no control says.
     in_control: bool | None = None
+    # Where it fails there in another way: how, and with which error.
+    shift: Shift | None = None
+    control_error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +107,7 @@ class Outcome:
     failures: tuple[Failure, ...] = ()
     # The whole text of each failure's errors.
     messages: dict[str, str] = field(default_factory=dict)
+    trails: dict[str, Trail] = field(default_factory=dict)
     # Why each test, or file of tests, was skipped or is expected to fail.
     skips: dict[str, str] = field(default_factory=dict)
     # Why subtests were skipped, in tests that went on.
@@ -135,6 +166,10 @@ class Outcome:
 
     def count(self, *statuses: Status) -> int:
         return sum(status in statuses for status in self.tests.values())
+
+    @property
+    def passes(self) -> int:
+        return self.count(Status.PASSED, Status.XPASSED)
 
     @property
     def ran_tests(self) -> bool:

@@ -21,6 +21,8 @@ from canary.model.outcome import Deprecation, Failure, Imported, Kind, Phase, St
 FORMAT = 1
 # GitHub's limit for a matrix.
 MOST_SHARDS = 256
+# Stands for the package in a cause that is a version of the interpreter.
+PYTHON = "python"
 # One without a zone cannot be compared with the others.
 Time = Annotated[dt.datetime, msgspec.Meta(tz=True)]
 _STATUSES = dict(zip("F.sxX", Status, strict=True))
@@ -71,6 +73,8 @@ class CellReport:
     packages: dict[str, str] = field(default_factory=dict)
     imported: tuple[Imported, ...] = ()
     control: str | None = None
+    # Whether the control has the very same pins, and so says nothing about any release.
+    is_own_control: bool = False
     counts: dict[str, int] = field(default_factory=dict)
     # A character for each of the report's `tests`. `Report.results` reads it.
     results: str = ""
@@ -101,6 +105,9 @@ class CellReport:
     def minor(self) -> str:
         """The Python without its patch level, which changes under a CI job unasked."""
         return ".".join(self.python.split(".")[:2])
+
+    def version_of(self, package: str) -> str | None:
+        return self.python if package == PYTHON else self.packages.get(package)
 
     @property
     def varied(self) -> str | None:
@@ -171,6 +178,8 @@ class Cause:
     breaks_build_of: str | None = None
     # Where the tests stop with the last good release, if they do not pass there either.
     error_before: str | None = None
+    # Nothing shows that they stop earlier now than they did then.
+    only_changed: bool = False
     # The lines of the package's changelog that bear on the error, and a link to all its changes.
     changelog: tuple[str, ...] = ()
     compare: str | None = None

@@ -59,3 +59,8 @@ def error_type(error: str) -> str:
 def gist(error: str) -> str:
     """The signature without the exception's class, which upstreams rename."""
     return signature(re.sub(r"^\w+: ", "", error))
+
+
+def shape(error: str) -> str:
+    """The gist without any word that holds a digit, as ids, ports and times do."""
+    return gist(re.sub(r"\btmp\w+|[\w.:+-]*\d[\w.:+-]*", "#", re.sub(r"^\w+: ", "", error)))

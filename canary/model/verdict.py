@@ -1,19 +1,19 @@
 """From outcomes to a verdict. Nothing here reads or runs anything."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import TypeVar
 
 from canary.config.settings import Settings
-from canary.model.ids import enclosing, function_of
+from canary.model.ids import covering, enclosing, function_of
 from canary.model.outcome import COMMAND, SESSION, Deprecation, Failure, Kind, Outcome, Status
 from canary.model.report import Verdict
 from canary.model.sameness import signature
+from canary.model.stops import Stop, shift
 
-T = TypeVar("T")
-_RAN = (Status.PASSED, Status.FAILED, Status.XPASSED)
+PASSING = (Status.PASSED, Status.XPASSED)
+RAN = (*PASSING, Status.FAILED)
 
 
 @dataclass(frozen=True)
@@ -25,19 +25,15 @@ class Judgement:
     flaky: tuple[Failure, ...] = ()
 
 
-def _covering(entries: Mapping[str, T], test: str) -> T | None:
-    return next((entries[name] for name in enclosing(test) if name in entries), None)
-
-
 def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterator[Failure]:
     """The tests that ran under the control's pins and quietly did not here."""
     failures = {failure.test: failure for failure in outcome.failures}
     collected = set(outcome.collected)
     # A parameter's id may hold a version or a random value, so cases count per function.
-    before = Counter(function_of(test) for test, status in control.tests.items() if status in _RAN)
-    now = Counter(function_of(test) for test, status in outcome.tests.items() if status in _RAN)
+    before = Counter(function_of(test) for test, status in control.tests.items() if status in RAN)
+    now = Counter(function_of(test) for test, status in outcome.tests.items() if status in RAN)
     for test, status in control.tests.items():
-        if status not in _RAN or any(_matches(test, pattern) for pattern in may_skip):
+        if status not in RAN or any(_matches(test, pattern) for pattern in may_skip):
             continue
         subtests = outcome.skipped_subtests.get(test, [])
         if len(subtests) > len(control.skipped_subtests.get(test, ())) and test not in failures:
@@ -48,9 +44,9 @@ def _lost(outcome: Outcome, control: Outcome, may_skip: Sequence[str]) -> Iterat
             continue
         if test not in outcome.skips:
             is_renamed = now[function_of(test)] >= before[function_of(test)]
-            if test in collected or is_renamed or _covering(failures, test) is not None:
+            if test in collected or is_renamed or covering(failures, test) is not None:
                 continue
-        reason = _covering(outcome.skips, test)
+        reason = covering(outcome.skips, test)
         error = "not collected" if reason is None else f"skipped: {reason}"
         if outcome.refusal:
             error = outcome.refusal
@@ -77,7 +73,7 @@ def _newly_borrowed(outcome: Outcome, control: Outcome) -> Iterator[Failure]:
 
 
 def _count_ran(outcome: Outcome) -> int:
-    return sum(status in _RAN for status in (outcome.cases or outcome.tests).values())
+    return sum(status in RAN for status in (outcome.cases or outcome.tests).values())
 
 
 def _matches(test: str, pattern: str) -> bool:
@@ -93,23 +89,39 @@ def new_deprecations(outcome: Outcome, control: Outcome | None) -> tuple[Depreca
     )
 
 
+def _sound_functions(outcome: Outcome) -> set[str]:
+    """The test functions that ran, and none of whose cases failed."""
+    passed = {function_of(test) for test, status in outcome.tests.items() if status in PASSING}
+    return passed - {function_of(failure.test) for failure in outcome.failures}
+
+
 def failures_of(outcome: Outcome, control: Outcome | None, settings: Settings) -> list[Failure]:
     """What counts against an outcome, each marked with whether the control shares it."""
     if control is None:
         return list(outcome.failures)
     theirs = {failure.test: failure for failure in control.failures}
 
+    sound = _sound_functions(control) if outcome.failures else set()
+
     def in_control(test: str) -> bool | None:
         if test in control.tests:
             status = control.tests[test]
-            return status is Status.FAILED if status in _RAN else None
+            return status is Status.FAILED if status in RAN else None
         if test in theirs:
             return True
+        if test in outcome.tests and function_of(test) in sound:
+            return False  # A parameter's id is new.
         # A file or the session had no failure there; a test that did not run there tells nothing.
-        is_unreached = _covering(theirs, test) is not None
+        is_unreached = covering(theirs, test) is not None
         return None if test in outcome.tests or is_unreached else False
 
-    failures = [replace(f, in_control=in_control(f.test)) for f in outcome.failures]
+    def marked(failure: Failure) -> Failure:
+        before = theirs.get(failure.test)
+        if before and (moved := shift(Stop(failure, outcome), Stop(before, control))):
+            failure = replace(failure, shift=moved, control_error=before.error)
+        return replace(failure, in_control=in_control(failure.test))
+
+    failures = list(map(marked, outcome.failures))
     failures += _lost(outcome, control, settings.may_skip)
     failures += _lost_cases(outcome, control, settings.may_skip)
     failures += _newly_borrowed(outcome, control)
@@ -144,8 +156,8 @@ def judge(attempts: Sequence[Outcome], control: Outcome | None, settings: Settin
     def recovered(failure: Failure, attempt: Outcome) -> bool:
         """A test that was merely skipped the second time has not passed."""
         if failure.test in first.collected or failure.kind is Kind.LOST:
-            return attempt.tests.get(failure.test) in (Status.PASSED, Status.XPASSED)
-        return _covering(attempt.skips, failure.test) is None
+            return attempt.tests.get(failure.test) in PASSING
+        return covering(attempt.skips, failure.test) is None
 
     again = {failure.test for failure in failures_of(last, control, settings)}
     flaky = [f for f in failures if last.ran_tests and f.test not in again and recovered(f, last)]
@@ -168,29 +180,13 @@ def regressions(
     new = {failure.test: failure for failure in reversed(failures) if failure.in_control is False}
     found = {}
     for test, status in control.tests.items():
-        failure = new.get(test) if test in outcome.tests else _covering(new, test)
-        if failure and status in (Status.PASSED, Status.XPASSED):
+        failure = new.get(test) if test in outcome.tests else covering(new, test)
+        if failure and status in PASSING:
             found[test] = failure
+    # A case that the control does not know is followed by its function, as its id may be random.
+    for test in new:
+        if test in outcome.tests and test not in control.tests:
+            found[function_of(test)] = new[test]
     if SESSION in new and new[SESSION] not in found.values() and outcome.tests:
         found[SESSION] = new[SESSION]
     return found
-
-
-def restricted(control: Outcome, test: str, selection: Sequence[str]) -> Outcome:
-    """As much of the control as bears on one test that runs among `selection`."""
-    cases = (case for case in selection or control.tests if function_of(case) == function_of(test))
-    return replace(control, tests={case: control.tests[case] for case in cases})
-
-
-def result_of(
-    test: str, outcome: Outcome, control: Outcome, settings: Settings
-) -> Failure | bool | None:
-    """One test's failure, or True if it passed, or None if the outcome does not tell."""
-    if outcome.doubts or not outcome.was_installed:
-        return None
-    failures = {f.test: f for f in reversed(failures_of(outcome, control, settings))}
-    if test == SESSION:
-        return failures.get(test) or outcome.ran_tests or None
-    if test in outcome.tests:
-        return failures.get(test) or outcome.tests[test] in _RAN or None
-    return _covering(failures, test)

@@ -14,6 +14,11 @@ class Span:
         self.setup = self.bad.cell.setup
         self._packages = [p for end in (good, self.bad) for p in end.cell.resolution.packages]
 
+    @property
+    def dropped(self) -> dict[str, str]:
+        """The packages that only the good end has."""
+        return {name: v for name, v in self.good.pins.items() if name not in self.bad.pins}
+
     def request(self, move: Move, *, bounded: bool = True) -> Request:
         """Ask for a move. If `bounded`, what it forces along stays between the two ends."""
         good, bad = self.good.pins, self.bad.pins

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from canary._util.words import counted, listed, shortened
+from canary.model.attribution import unexplained
 from canary.model.outcome import INSTALL
-from canary.model.report import Cause, Report
+from canary.model.report import PYTHON, Cause, Report
 from canary.views import commits
 
 
@@ -22,13 +23,16 @@ def _harm(cause: Cause) -> str:
 
 def headline(cause: Cause) -> str:
     tests = _harm(cause)
-    name = cause.package + (", which only the tests need," if cause.test_only else "")
+    package = "Python" if cause.package == PYTHON else cause.package
+    name = package + (", which only the tests need," if cause.test_only else "")
     good = cause.last_good + (" (yanked)" if cause.last_good in cause.yanked else "")
     facts = [str(cause.released or ""), "yanked" if cause.first_bad in cause.yanked else ""]
     bad = cause.first_bad + (f" ({', '.join(filter(None, facts))})" if any(facts) else "")
     if cause.untested:
         return f"a release of {name} between {good}, which works, and {bad} broke {tests}"
-    name = f"{cause.package} {bad}{name.removeprefix(cause.package)}"
+    name = f"{package} {bad}{name.removeprefix(package)}"
+    if cause.only_changed:
+        return f"{name} changed the error of {tests}, which {good} fails too"
     if Version(cause.first_bad) < Version(cause.last_good):
         return f"{name} fails {tests}; {good} is the next release up, and works"
     return f"{name} broke {tests}; {good} is the last good release"
@@ -38,7 +42,8 @@ def circumstances(cause: Cause) -> Iterator[str]:
     if cause.known:
         yield f"known: {cause.known}"
     if cause.error_before:
-        yield f"with {cause.last_good} it got further, to {shortened(cause.error_before)}"
+        how = "the error was" if cause.only_changed else "it got further, as far as"
+        yield f"with {cause.last_good} {how}: {shortened(cause.error_before)}"
     yield from cause.api
     yield from cause.others
     yield from (f"changelog: {line}" for line in cause.changelog)
@@ -73,11 +78,11 @@ def details(cause: Cause) -> Iterator[str]:
 
 
 def conclusions(report: Report) -> Iterator[str]:
-    shared = {f.test for cell in report.cells for f in cell.failures if f.in_control}
+    shared = {f.test for _, f in unexplained(report) if f.in_control}
     if shared and report.causes:
         verb = "fails" if len(shared) == 1 else "fail"
         tests = counted(len(shared), "test")
-        yield f"{tests} already {verb} in the control: no upstream is to blame."
+        yield f"{tests} already {verb} in the control, and no cause was found."
     yield from remedies(report)
 
 

@@ -4,11 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from canary._util.words import counted, listed
-from canary.model.outcome import Failure, Kind
+from canary._util.words import counted, listed, shortened
+from canary.model.outcome import Failure, Kind, Shift
 from canary.model.report import Report, Sighting
 from canary.model.sameness import signature
 from canary.views import cells
+
+_SHIFTS = {
+    Shift.EARLIER: "it got further in {}, which fails with",
+    Shift.FURTHER: "it gets further than in {}, which fails with",
+    Shift.OTHER: "{} fails with another error",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,12 @@ class ErrorGroup:
     def comparison(self) -> str:
         controls = listed(sorted({cell.control for cell, _ in self.sightings if cell.control}))
         shared = {failure.in_control for _, failure in self.sightings}
+        if self.first.shift:
+            how = _SHIFTS[self.first.shift].format(f"the control ({controls})")
+            return f"{how}: {shortened(self.first.control_error or '')}"
         if shared == {True}:
+            if any(cell.is_own_control for cell, _ in self.sightings):
+                return f"the control ({controls}) has the same pins, and shows nothing"
             return f"already failing in the control ({controls}): no later release is to blame"
         if shared == {False}:
             return f"new since the control ({controls})"
@@ -50,7 +61,8 @@ def grouped(seen: Iterable[Sighting]) -> list[ErrorGroup]:
     groups = defaultdict(list)
     for sighting in seen:
         failure = sighting.failure
-        groups[bool(failure.in_control), failure.kind, signature(failure.error)].append(sighting)
+        is_old = bool(failure.in_control) and failure.shift is not Shift.EARLIER
+        groups[is_old, failure.shift, failure.kind, signature(failure.error)].append(sighting)
     in_order = sorted(groups, key=lambda key: (key[0], -len(groups[key])))
     return [ErrorGroup(tuple(groups[key])) for key in in_order]
 
