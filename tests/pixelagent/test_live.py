@@ -8,7 +8,7 @@ from releases import needs_0_2
 UNKNOWN_MODEL_ERRORS = {
     "openai": "does not exist or you do not have access",
     "anthropic": "not_found_error",
-    "gemini": "NOT_FOUND",
+    "gemini": "is not found for API version",
     "bedrock": "model identifier is invalid",
 }
 
