@@ -1,9 +1,14 @@
 """Blame where the control is red too, or useless, or the tests get in each other's way."""
 
+import platform
+import shlex
+import sys
+
 import pytest
 from support.library import BROKEN, GOOD, QUICKLY, TESTS_ANSWER
 
 from blame.test_blame import causes, remedy
+from canary.cli import main
 
 NEEDS_KEY = "def ask(): raise RuntimeError('set DEP_API_KEY')"
 ASKS = "import dep\ndef test_ask():\n    dep.connect()\n    dep.ask()\n"
@@ -187,3 +192,18 @@ def test_a_further_test_that_fails_once_is_not_laid_on_the_cause(app, index, tmp
         "1.1": ["tests/test_app.py::test_answer"],
         "2.0": ["tests/test_app.py::test_other"],
     }
+
+
+@pytest.mark.parametrize("both", [True, False], ids=["both-were-asked-for", "only-the-red-one"])
+def test_python_is_the_cause_when_the_same_pins_pass_on_another(app, other_python, both):
+    own = "{}.{}".format(*sys.version_info)
+    is_older = int(other_python[2:]) < sys.version_info.minor
+    lacks = f"sys.version_info.minor {'>=' if is_older else '<='} {sys.version_info.minor}"
+    app.write({"app/__init__.py": f"import dep, sys\nif {lacks}: import gone\n{GOOD}"})
+
+    result = app.run("fresh", "--python", own, *["--python", other_python] * both, *QUICKLY)
+
+    [cause] = result.report["causes"]
+    assert (cause["package"], cause["first_bad"]) == ("python", platform.python_version())
+    assert f"Python {cause['first_bad']}" in result.output
+    assert main(shlex.split(cause["reproduce"])[1:]) == 1
