@@ -55,7 +55,9 @@ def _short_hash(text: str) -> str:
 def _tool() -> str:
     """The platform, and the tool's code, which a checkout changes without its version."""
     code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return _short_hash(platform.platform() + hashlib.sha256(code).hexdigest())
+    # Not the kernel, which changes from one hosted runner to the next.
+    system = (platform.system(), platform.machine(), *platform.libc_ver(), platform.mac_ver()[0])
+    return _short_hash(repr(system) + hashlib.sha256(code).hexdigest())
 
 
 def _load(path: Path, kind: type[T]) -> T | None:

@@ -52,6 +52,9 @@ _OPTIONS: dict[str, tuple[str | None, str]] = {
     "blame-budget": ("SECONDS", "for that search (default: 900)"),
     "plan": ("FILE", "from `canary plan`"),
     "shard": ("N", "run only this shard of the plan"),
+    "pack": ("FILE", "put the logs, last green pins and stored results into this tar file"),
+    "unpack": ("DIR", "take in the pins and results of the packs there"),
+    "audit": ("FILE", "add the findings of `canary api check --examples --json FILE`"),
     "shards": ("N", "how many at most, up to 256 (default: one per 4 cells, up to 20)"),
     "list-pythons": (None, "only print the versions that the lanes need"),
     "source": ("git+URL@COMMIT", "where to install this tool from (default: where it came from)"),
@@ -73,7 +76,7 @@ _on_cells = partial(Command, has_cells=True)
 _COMMANDS = {
     "run": _on_cells(
         "run the tests in each lane, and blame what turns red",
-        f"{_RUNNING} versions pre no-blame blame-budget plan shard",
+        f"{_RUNNING} versions pre no-blame blame-budget plan shard pack",
         "[LANE ...]",
         _LANES + _EPILOG,
     ),
@@ -100,8 +103,10 @@ _COMMANDS = {
         f"{_CELL} versions pre timeout no-blame shards list-pythons json",
         "[LANE ...] --json FILE",
     ),
-    "report": Command("merge the shards' reports into one", "json html junit", "REPORT|DIR ..."),
-    "cache": Command("show what the cache holds, or clear it", "clear", epilog=_CACHE),
+    "report": Command(
+        "merge the shards' reports into one", "audit json html junit", "REPORT|DIR ..."
+    ),
+    "cache": Command("show what the cache holds, or clear it", "clear unpack", epilog=_CACHE),
     "notify": Command("keep one GitHub issue per cause", "dry-run check-schedule", "REPORT"),
 }
 _SUMMARY = "Test a library against pinned, newest and old releases of its dependencies."

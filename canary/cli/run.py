@@ -9,6 +9,15 @@ from canary.evaluate.survey import Selection, columns
 
 
 def main(flags: Flags) -> int:
+    if "pack" not in flags:
+        return _run(flags)
+    from canary._util import cache, packs
+
+    with packs.packing(cache.location(), Path(flags.pop("pack"))):
+        return _run(flags)
+
+
+def _run(flags: Flags) -> int:
     if ("plan" in flags) != ("shard" in flags):
         raise UsageError("--plan FILE and --shard N go together")
     if "plan" not in flags:

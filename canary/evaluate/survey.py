@@ -226,6 +226,7 @@ class Survey:
             notes=tuple(dict.fromkeys(notes)),
             runs=self._trials.scheduler.runs,
             folder=str(self._trials.scheduler.records),
+            project=self._project.place,
         )
 
 

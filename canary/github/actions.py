@@ -48,17 +48,17 @@ def set_outputs(**values: object) -> None:
             file.writelines(f"{name}={json.dumps(value)}\n" for name, value in values.items())
 
 
-def annotate(annotation: github.Annotation, project: Path | None = None) -> None:
+def annotate(annotation: github.Annotation, folder: str = "") -> None:
     """Show a message on the run's page. GitHub wants paths from the top of the repository."""
-    top = Path(variable("WORKSPACE")).resolve()
-    folder = project.relative_to(top).as_posix() if project and project.is_relative_to(top) else ""
     print(annotation.command(folder), flush=True)
 
 
 def publish(report: Report, project: Path | None = None) -> None:
     """Annotate the run with a report's findings, and add the report to the job's summary."""
+    top = Path(variable("WORKSPACE")).resolve()
+    folder = project.relative_to(top).as_posix() if project and project.is_relative_to(top) else ""
     for annotation in github.annotations(report):
-        annotate(annotation, project)
+        annotate(annotation, report.project or folder)
     if path := variable("STEP_SUMMARY"):
         with Path(path).open("ab") as file:
             # One step may run the tool several times, and a summary that is too long is lost.

@@ -28,6 +28,7 @@ class Ticket:
     body: str | None = None
     state_reason: str | None = None
     closed_at: dt.datetime | None = None
+    locked: bool = False
 
 
 @dataclass(frozen=True)

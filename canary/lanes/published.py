@@ -52,6 +52,14 @@ def _overdue(project: Project, catalog: Catalog, setup: Setup) -> list[Finding]:
 
 def _plan(project: Project, catalog: Catalog, setup: Setup) -> Plan:
     settings, name = setup.settings, setup.subject.name
+    prefix = table_at(project.pyproject, "tool", "canary", "release").get("tag-prefix")
+    if not isinstance(prefix, str | None):
+        raise UsageError("pyproject.toml: tag-prefix in [tool.canary.release]: expected text")
+    tags, releases = Scheme(name, prefix).local(project.folder), catalog.releases.of(name)
+    # With a version's tag, the release may be missing because this is the wrong index.
+    if not (releases or tags):
+        message = f"{name} has no release yet, so there is nothing to try"
+        return Plan(notes=[message], findings=[Finding(Code.NOT_RELEASED, message)])
     if all(release.yanked for release in catalog.releases.of(name, settings.as_of)):
         raise NotApplicable(f"the index has no release of {name}")
     overdue = _overdue(project, catalog, setup)
@@ -62,10 +70,7 @@ def _plan(project: Project, catalog: Catalog, setup: Setup) -> Plan:
 
     tests, top = project.folder, git.repository(project.folder)
     is_checkout = setup.subject.folder == project.folder
-    prefix = table_at(project.pyproject, "tool", "canary", "release").get("tag-prefix")
-    if not isinstance(prefix, str | None):
-        raise UsageError("pyproject.toml: tag-prefix in [tool.canary.release]: expected text")
-    tag = is_checkout and Scheme(name, prefix).local(project.folder).get(Version(subject.version))
+    tag = is_checkout and tags.get(Version(subject.version))
     if tag and top:
         checkout = catalog.uv.new_folder() / "tagged"
         git.clone(top, checkout, f"refs/tags/{tag}")

@@ -43,6 +43,7 @@ class Code(StrEnum):
 
     FAILED = "failed", Light.RED
     UNINSTALLABLE = "uninstallable", Light.RED
+    BROKEN_EXAMPLE = "broken-example", Light.RED
 
     INFRASTRUCTURE = "infrastructure", Light.INCONCLUSIVE
     NOTHING_RAN = "nothing-ran", Light.INCONCLUSIVE
@@ -66,6 +67,8 @@ class Code(StrEnum):
 
     HELD_BACK = "held-back"
     NOT_IMPORTED = "not-imported"
+    NOT_RELEASED = "not-released"
+    EXAMPLES_FIT = "examples-fit"
     CAP_OVERRULED = "cap-overruled"
     KNOWN_REACHES_USERS = "known-reaches-users"
 
@@ -78,6 +81,8 @@ class Finding:
     package: str | None = None
     # Set where it is about a lane as a whole, and not one cell.
     lane: str | None = None
+    # FILE:LINE, from the project's folder.
+    where: str | None = None
     status: Light | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:

@@ -274,6 +274,8 @@ class Report:
     notes: tuple[Remark, ...] = ()
     runs: int = 0
     folder: str
+    # The project's folder, from the top of its repository.
+    project: str | None = None
     # Each id once, as many cells run the same tests.
     tests: tuple[str, ...] = ()
     shard: Shard | None = None

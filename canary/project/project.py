@@ -31,6 +31,12 @@ class Project:
     # The settings that came from the command line, by key.
     flags: Mapping[str, Any]
 
+    @property
+    def place(self) -> str | None:
+        """Name the folder from the top of its repository."""
+        top = next((f for f in (self.folder, *self.folder.parents) if (f / ".git").exists()), None)
+        return self.folder.relative_to(top).as_posix() if top else None
+
     def subject(self, settings: Settings) -> Path | str:
         """Return the folder to build, or the published requirement to install."""
         text = settings.subject or "."

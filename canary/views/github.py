@@ -1,9 +1,9 @@
 """Render a report for a job of GitHub Actions: annotations, and the job's summary."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from canary._util.words import inert, shortened
 from canary.model import attribution
@@ -28,7 +28,8 @@ class Annotation:
     def command(self, project: str = "") -> str:
         properties = {"title": shortened(inert(self.title))}
         if place := re.fullmatch(r"(.+):(\d+)", inert(self.where or "")):
-            properties |= {"file": str(PurePosixPath(project, place[1])), "line": place[2]}
+            file = posixpath.normpath(posixpath.join(project, place[1].replace("\\", "/")))
+            properties |= {"file": file, "line": place[2]}
         listing = ",".join(f"{key}={escaped(value, ':,')}" for key, value in properties.items())
         message = shortened("\n".join(map(inert, self.lines)), _LONGEST_MESSAGE)
         return f"::{_LEVELS[self.light]} {listing}::{escaped(message)}"
@@ -52,8 +53,9 @@ def _annotations(report: Report) -> Iterator[Annotation]:
     for found in report.bounds:
         if found.status is not Light.GREEN:
             yield Annotation(found.status, f"bounds of {found.package}", tuple(bounds.lines(found)))
-    for problem in report.problems:
-        yield Annotation(Light.INCONCLUSIVE, problem.lane, (problem.message,))
+    for problem in (finding for finding in report.findings if finding.is_problem):
+        light = problem.status or Light.INCONCLUSIVE
+        yield Annotation(light, problem.lane or "", (problem.message,), problem.where)
 
 
 def annotations(report: Report) -> Iterator[Annotation]:

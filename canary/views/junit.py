@@ -89,8 +89,8 @@ def _findings(report: Report) -> Iterator[Element]:
         yield case(name, Light.RED, causes.headline(cause), *causes.details(cause))
     for found in report.bounds:
         yield case(f"bounds of {found.package}", found.status, *bounds.lines(found))
-    for problem in report.problems:
-        yield case(problem.lane, Light.INCONCLUSIVE, problem.message)
+    for problem in (finding for finding in report.findings if finding.is_problem):
+        yield case(problem.lane or "", problem.status or Light.INCONCLUSIVE, problem.message)
     if not (report.cells or report.bounds or report.problems):
         yield case("(run)", Light.INCONCLUSIVE, "nothing ran")
 

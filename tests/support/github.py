@@ -109,6 +109,7 @@ class GitHub:
             "state": "open",
             "state_reason": None,
             "closed_at": None,
+            "locked": False,
             **more,
         }
         self.issues.append(issue)
@@ -138,6 +139,8 @@ class GitHub:
             case "GET", "issues", number, "comments":
                 return 200, [{"body": body} for body in self.comments[int(number)]]
             case "POST", "issues", number, "comments":
+                if self.issues[int(number) - 1]["locked"]:
+                    raise Refused(403, "Unable to create comment because issue is locked.")
                 self.comments[int(number)].append(content["body"])
                 self.notifications.append(("comment", int(number)))
                 return 201, content

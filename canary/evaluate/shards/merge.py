@@ -36,12 +36,12 @@ def combined(reports: Sequence[Report]) -> Report:
     return with_results(whole, [results for _, results in rows])
 
 
-def merge(paths: Sequence[Path], skip: Path | None) -> Report:
-    """Merge reports, a plan, or folders that hold them, but for the file `skip`."""
+def merge(paths: Sequence[Path], skip: set[Path]) -> Report:
+    """Merge reports, a plan, or folders that hold them, but for the files in `skip`."""
     files = [
         file
         for p in paths
-        for file in (sorted(set(p.rglob("*.json")) - {skip}) if p.is_dir() else [p])
+        for file in (sorted(set(p.rglob("*.json")) - skip) if p.is_dir() else [p])
     ]
     reports: dict[object, Report] = {}
     problems = []

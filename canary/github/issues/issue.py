@@ -42,6 +42,7 @@ class Issue:
     standing: IssueState
     record: Record
     closed: dt.datetime | None = None
+    locked: bool = False
 
     @cached_property
     def _tests(self) -> set[str]:

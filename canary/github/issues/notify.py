@@ -9,6 +9,7 @@ from pathlib import Path
 from canary._util.errors import Trouble, UsageError
 from canary._util.words import inert
 from canary.github import actions as runner
+from canary.github.client import Refusal
 from canary.github.issues import record, symptoms
 from canary.github.issues.decisions import Action, Run, Verb, decide, is_late
 from canary.github.issues.issue import Issue, IssueState
@@ -53,7 +54,9 @@ def _issues(tickets: Iterable[Ticket], workflow: str) -> Iterator[Issue]:
             is_dismissed = ticket.state_reason in ("not_planned", "duplicate")
             closed = IssueState.DISMISSED if is_dismissed else IssueState.CLOSED
             standing = IssueState.OPEN if ticket.state == "open" else closed
-            yield Issue(ticket.number, ticket.title, body, standing, found, ticket.closed_at)
+            yield Issue(
+                ticket.number, ticket.title, body, standing, found, ticket.closed_at, ticket.locked
+            )
 
 
 def _history(
@@ -89,10 +92,27 @@ def _perform(repository: GitHubRepository, action: Action) -> None:
         return
     # The comment goes first: if the run is cut short here, it is repeated and not lost.
     if action.comment:
-        repository.comment(issue.number, action.comment)
+        try:
+            repository.comment(issue.number, action.comment)
+        except Refusal:
+            if not issue.locked:
+                raise
+            _say(f"#{issue.number} is locked, so it gets no comment")
     title = {"title": action.title} if action.title != issue.title else {}
     repository.edit(issue.number, {"body": action.body, **title, **_STATES.get(action.verb, {})})
     _say(_describe(action))
+
+
+def _perform_all(repository: GitHubRepository, actions: list[Action]) -> None:
+    """One issue that GitHub refuses to change does not keep the others from being heard."""
+    refusals = []
+    for action in actions:
+        try:
+            _perform(repository, action)
+        except Refusal as refusal:
+            refusals.append(f"cannot {_describe(action)}: {refusal}")
+    if refusals:
+        raise Trouble("\n".join(refusals))
 
 
 def _notify(repository: GitHubRepository, run: Run, *, dry_run: bool) -> None:
@@ -115,8 +135,7 @@ def _notify(repository: GitHubRepository, run: Run, *, dry_run: bool) -> None:
     elif dry_run:
         _show(actions)
     else:
-        for action in actions:
-            _perform(repository, action)
+        _perform_all(repository, actions)
     if trouble:
         raise Trouble(f"cannot see how the last runs ended, which takes `actions: read`: {trouble}")
 

@@ -143,6 +143,8 @@ class Recovery:
             served = symptoms.published(report)
             on_branch = {cell.subject for cell in report.cells if cell.lane != "published"}
             return served is not None and (served not in record.kinds or served in on_branch)
+        if record.topic is Topic.EXAMPLES:
+            return any(finding.code is Code.EXAMPLES_FIT for finding in report.findings)
         left = self.outstanding(record)
         return not (left.tests or left.places or left.releases)
 

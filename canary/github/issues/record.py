@@ -24,6 +24,7 @@ class Topic(StrEnum):
     UNINSTALLABLE = "uninstallable"
     INCONCLUSIVE = "inconclusive"
     UNPUBLISHED = "unpublished"
+    EXAMPLES = "examples"
 
 
 class Moment(NamedTuple):

@@ -59,7 +59,10 @@ def unblamed(report: Report) -> Iterator[Symptom]:
         if finding.code is Code.UNPUBLISHED:
             failure = Failure(SESSION, finding.message)
             yield Symptom(Topic.UNPUBLISHED, published(report) or "", failure)
+        elif finding.code is Code.BROKEN_EXAMPLE:
+            file = (finding.where or "").rpartition(":")[0]
+            yield Symptom(Topic.EXAMPLES, file, Failure(SESSION, finding.message))
         else:
             failure = Failure(SESSION, f"{finding.lane}: {finding.message}")
-            may_pass = finding.code is not Code.NO_REPORT
+            may_pass = finding.code is not Code.NO_REPORT and finding.status is not Light.RED
             yield Symptom(Topic.INCONCLUSIVE, finding.lane or "", failure, None, may_pass)

@@ -26,6 +26,7 @@ _CLOSES_WHEN = {
     Topic.UNINSTALLABLE: "a later run can install it",
     Topic.INCONCLUSIVE: "a later run reaches a verdict on everything",
     Topic.UNPUBLISHED: "the index has a new release",
+    Topic.EXAMPLES: "a later run finds no broken example",
 }
 
 
@@ -48,6 +49,8 @@ def title(alert: Alert, record: Record) -> str:
         text = f"Installing fails in {lanes}"
     elif alert.topic is Topic.UNPUBLISHED:
         text = "The version on the main branch has not been published"
+    elif alert.topic is Topic.EXAMPLES:
+        text = "Examples no longer fit the APIs that they use"
     elif symptoms.NO_REPORT in record.kinds:
         text = f"{record.workflow} ended without a report"
     else:
@@ -116,6 +119,9 @@ def news(alert: Alert, issue: Issue, record: Record) -> str | None:
         lines.append(f"It now also breaks {listed(tests, 3)}")
     if record.fixed_in != before.fixed_in and record.boundary:
         lines.append(f"{record.boundary.package} {record.fixed_in} fixes it.")
+    files = [kind for kind in record.kinds if kind not in before.kinds]
+    if files and alert.topic is Topic.EXAMPLES:
+        lines.append(f"It now also shows in {listed(files)}.")
     lanes = [lane for lane in _lanes(record.places) if lane not in _lanes(before.places)]
     if lanes and alert.topic is not Topic.INCONCLUSIVE:
         lines.append(f"It now also shows in {listed(lanes)}.")
@@ -132,6 +138,8 @@ def over(record: Record, report: Report, url: str | None) -> str:
         return f"Everything had a verdict in {run}."
     if record.topic is Topic.UNPUBLISHED:
         return f"The index served {markdown.text(symptoms.published(report) or '')} in {run}."
+    if record.topic is Topic.EXAMPLES:
+        return f"No example was broken in {run}."
     if record.topic is Topic.UNINSTALLABLE:
         return f"It could be installed in {run}."
     package = record.boundary.package if record.boundary else ""
