@@ -1,19 +1,14 @@
 """Show comparisons and checks as lines for a terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby
 
-from canary._util.words import counted, inert, listed, shortened, without_credentials
+from canary._util.words import counted, listed, shortened
 from canary.api.audit import Audit
 from canary.api.changes import Delta, is_worth_listing
 from canary.api.diff import Diff
 
 _MOST_PRIVATE = 40
-
-
-def show(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(inert(without_credentials(line)))
 
 
 def _changes(title: str, changes: list[Delta]) -> Iterator[str]:

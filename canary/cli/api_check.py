@@ -7,6 +7,7 @@ from canary.api import view
 from canary.api.check import check_project
 from canary.api.fetching import Fetcher
 from canary.cli.parser import Flags
+from canary.cli.program import say
 from canary.model.report import as_json
 from canary.packages.catalog import open_catalog
 from canary.project.project import load
@@ -20,7 +21,7 @@ def main(flags: Flags) -> int:
     if "json" in flags:
         deliver(Path(flags["json"]), as_json(audit))
     if may_be_empty and not (audit.uses or audit.findings or audit.problems):
-        view.show([view.nothing_to_check(audit)])
+        say([view.nothing_to_check(audit)])
         return 0
-    view.show(view.audit_lines(audit))
+    say(view.audit_lines(audit))
     return audit.status.exit_code

@@ -8,6 +8,7 @@ from canary._util.files import deliver
 from canary.api import fetching, guide, options, view
 from canary.api.diff import compare_releases
 from canary.cli.parser import Flags
+from canary.cli.program import say
 from canary.model.report import as_json
 from canary.packages.catalog import open_catalog
 from canary.project.project import load
@@ -24,7 +25,7 @@ def main(flags: Flags) -> int:
             lambda text: fetching.of_operand(fetching.Fetcher(project, catalog), text), operands
         )
         found = compare_releases(old, new, private)
-        view.show(view.diff_lines(found))
+        say(view.diff_lines(found))
         if "json" in flags:
             deliver(Path(flags["json"]), as_json(found))
         if guide_file:

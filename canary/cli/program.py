@@ -8,8 +8,9 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import takewhile
+from typing import TextIO
 
 from canary._util import verbose
 from canary._util.errors import Obstacle, UsageError
@@ -42,9 +43,14 @@ def _stopping_cleanly() -> Iterator[None]:
             signal.signal(number, handler)
 
 
+def say(lines: Iterable[str], file: TextIO | None = None) -> None:
+    """Print without logins, or anything that could steer a terminal."""
+    for line in lines:
+        print(inert(without_credentials(line)), file=file)
+
+
 def complain(text: str) -> None:
-    """Print to standard error, without logins or anything that could steer a terminal."""
-    print(*map(inert, without_credentials(text).split("\n")), sep="\n", file=sys.stderr)
+    say(text.split("\n"), sys.stderr)
 
 
 def guarded(program: Program, action: Callable[[], int]) -> int:

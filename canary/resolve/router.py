@@ -27,7 +27,6 @@ _HOST = "127.0.0.1"
 
 
 class _Server(socketserver.ThreadingTCPServer):
-    daemon_threads = True
     request_queue_size = 256
 
     def __init__(self, indexes: Indexes) -> None:
@@ -50,6 +49,9 @@ class _Server(socketserver.ThreadingTCPServer):
             places = " or ".join(place(entry["url"]) for entry in self._indexes.route(name))
             raise Trouble(f"{name} is for the index {places or 'of no source'}, which lacks it")
         return files
+
+    def process_request(self, *connection: Any) -> None:
+        threads.detached(lambda: self.process_request_thread(*connection))
 
     def handle_error(self, *_: object) -> None:
         """uv drops the connections that it turns out not to need, and reports any other."""
