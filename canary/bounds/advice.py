@@ -71,7 +71,7 @@ def advise(
     answerable = [version for version in versions if version not in untested]
     stretches = list(_stretches(answerable, errors))
     working = [stretch for stretch in stretches if stretch.works]
-    inside = [version for version in versions if declared.contains(version, prereleases=True)]
+    inside = list(declared.filter(versions, prereleases=True))
     found = replace(found, stretches=tuple(stretches), untested=tuple(untested))
     usable = [s for s in working if Version(s.ran[-1]) >= Version(inside[0])]
     if not usable:

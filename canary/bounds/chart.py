@@ -99,14 +99,11 @@ class Chart:
         if name not in (entry.package for entry in self._anchor.outcome.imported):
             return replace(found, findings=("the tests never import it, so they cannot tell",))
         versions = self._versions(bound)
-        inside = [
-            n for n, version in enumerate(versions) if bound.contains(version, prereleases=True)
-        ]
+        inside = list(map(versions.index, bound.filter(versions, prereleases=True)))
         landmarks = [versions.index(str(self._current))]
         for entry in (entry for entry in settings.known if entry.package == name):
-            landmarks += [n for n, v in enumerate(versions) if v in SpecifierSet(entry.versions)][
-                :1
-            ]
+            known = [n for n, v in enumerate(versions) if v in SpecifierSet(entry.versions)]
+            landmarks += known[:1]
 
         inside = inside or landmarks[:1]
 

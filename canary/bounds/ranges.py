@@ -4,12 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from canary._util import threads
-from canary._util.errors import (
-    NotApplicable,
-    Obstacle,
-    UsageError,
-    suggest,
-)
+from canary._util.errors import NotApplicable, Obstacle, UsageError, suggest
 from canary._util.words import listed
 from canary.blame.causes import teller
 from canary.blame.found import Blame
@@ -136,6 +131,15 @@ def _ranges(
     return ranges
 
 
+def _declare(project: Project, ranges: list[Range], setup: Setup) -> list[Remark]:
+    """Write the suggested bounds into pyproject.toml, and say what became of each."""
+    changed = rewrite(project.folder / "pyproject.toml", ranges, setup.python)
+    missed = (r.package for r in ranges if r.suggested is not None and r.package not in changed)
+    notes = [f"pyproject.toml has new bounds for {', '.join(changed)}"] if changed else []
+    notes += [f"{name} is not declared under [project]: change it by hand" for name in missed]
+    return [Remark("bounds", note) for note in notes]
+
+
 def bounds(
     project: Project, progress: Progress, show: Callable[[Report], None], *, write: bool
 ) -> Report:
@@ -155,24 +159,8 @@ def bounds(
         ranges = [
             found for fresh in installs for found in _ranges(project, trials, fresh, progress.say)
         ]
-        notes = []
+        notes = report.notes
         if write and installs:
-            changed = rewrite(
-                project.folder / "pyproject.toml", ranges, installs[0].choice.setup.python
-            )
-            missed = [
-                r.package for r in ranges if r.suggested is not None and r.package not in changed
-            ]
-            notes += [f"pyproject.toml has new bounds for {', '.join(changed)}"] * bool(changed)
-            notes += [
-                f"{name} is not declared under [project]: change it by hand" for name in missed
-            ]
-        return save(
-            project,
-            replace(
-                report,
-                bounds=tuple(ranges),
-                notes=(*report.notes, *(Remark("bounds", note) for note in notes)),
-                runs=trials.scheduler.runs,
-            ),
-        )
+            notes += tuple(_declare(project, ranges, installs[0].choice.setup))
+        runs = trials.scheduler.runs
+        return save(project, replace(report, bounds=tuple(ranges), notes=notes, runs=runs))

@@ -16,9 +16,8 @@ from canary.packages.distribution import from_wheel
 from canary.packages.position import Position, identity, position
 from canary.packages.setups import prepare
 from canary.project import git
-from canary.project.project import Project
+from canary.project.project import Project, release_setting
 from canary.project.tags import Scheme
-from canary.project.text import table_at
 
 # How long a version may wait on the branch before it counts as forgotten.
 _PATIENCE = dt.timedelta(days=7)
@@ -52,9 +51,7 @@ def _overdue(project: Project, catalog: Catalog, setup: Setup) -> list[Finding]:
 
 def _plan(project: Project, catalog: Catalog, setup: Setup) -> Plan:
     settings, name = setup.settings, setup.subject.name
-    prefix = table_at(project.pyproject, "tool", "canary", "release").get("tag-prefix")
-    if not isinstance(prefix, str | None):
-        raise UsageError("pyproject.toml: tag-prefix in [tool.canary.release]: expected text")
+    prefix = release_setting(project.pyproject, "tag-prefix")
     tags, releases = Scheme(name, prefix).local(project.folder), catalog.releases.of(name)
     # With a version's tag, the release may be missing because this is the wrong index.
     if not (releases or tags):

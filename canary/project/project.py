@@ -101,17 +101,13 @@ def _pins_everything(path: Path, project: Path) -> bool:
 
 
 def is_buildable(folder: Path) -> bool:
-    pyproject = read_pyproject(folder)
+    pyproject, setup_cfg = read_pyproject(folder), folder / "setup.cfg"
     return table_at(pyproject, "tool", "poetry").get("package-mode", True) and (
         bool({"project", "build-system"} & pyproject.keys())
         or "poetry" in table_at(pyproject, "tool")
         or (folder / "setup.py").is_file()
-        or ((folder / "setup.cfg").is_file() and _declares_package(folder / "setup.cfg"))
+        or (setup_cfg.is_file() and read_ini(setup_cfg).has_option("metadata", "name"))
     )
-
-
-def _declares_package(setup_cfg: Path) -> bool:
-    return read_ini(setup_cfg).has_option("metadata", "name")
 
 
 def _names_folder(text: str, base: Path) -> bool:
@@ -122,6 +118,14 @@ def _names_folder(text: str, base: Path) -> bool:
     return (spelled_as_path and "://" not in text) or is_buildable(base / text)
 
 
+def release_setting(pyproject: dict[str, Any], key: str) -> str | None:
+    """Read a text of [tool.canary.release] that the lanes need too."""
+    value = table_at(pyproject, "tool", "canary", "release").get(key)
+    if not isinstance(value, str | None):
+        raise UsageError(f"pyproject.toml: {key} in [tool.canary.release]: expected text in quotes")
+    return value
+
+
 def load(folder: Path, flags: Mapping[str, Any]) -> Project:
     """Read the project in `folder`. `flags` are settings from the command line, by key."""
     folder = folder.resolve()
@@ -129,15 +133,11 @@ def load(folder: Path, flags: Mapping[str, Any]) -> Project:
         raise UsageError(f"--project: {folder} is not a folder")
     pyproject = read_pyproject(folder)
     table = table_at(pyproject, "tool", "canary")
-    release = table_at(pyproject, "tool", "canary", "release")
-    if not isinstance(release.get("smoke", ""), str):
-        raise UsageError(
-            "pyproject.toml: smoke in [tool.canary.release]: expected a path in quotes"
-        )
+    smoke = release_setting(pyproject, "smoke")
     paths = ["json", "html", "junit", "lock", "python"]
     if flags.get("subject") and _names_folder(flags["subject"], Path.cwd()):
         paths.append("subject")
     flags = anchored(flags, Path.cwd(), paths)
     lanes = {k: anchored(v, folder) for k, v in table.items() if k in LANES and type(v) is dict}
     configuration = Configuration(anchored(table, folder) | lanes, flags)
-    return Project(folder, pyproject, configuration, release.get("smoke"), flags)
+    return Project(folder, pyproject, configuration, smoke, flags)

@@ -22,7 +22,7 @@ _PATH = re.compile(
 )
 
 
-def logical_lines(
+def _logical_lines(
     lines: Iterable[str], path: Path, including: tuple[Path, ...] = ()
 ) -> Iterator[tuple[str, Path]]:
     """Whole lines without comments, also of the files that they include, each with its file."""
@@ -36,8 +36,12 @@ def logical_lines(
         inner = inner if inner.exists() else find(path.parent, name) or inner
         if inner.resolve() in including:
             raise UsageError(f"{inner} includes itself. Remove the -r line that leads back to it.")
-        inside = (*including, inner.resolve())
-        yield from logical_lines(read_text(inner).splitlines(), inner, inside)
+        yield from lines_of(inner, including)
+
+
+def lines_of(path: Path, including: tuple[Path, ...] = ()) -> Iterator[tuple[str, Path]]:
+    """Yield the logical lines of a requirements file, and of those that it includes."""
+    return _logical_lines(read_text(path).splitlines(), path, (*including, path.resolve()))
 
 
 def read_requirements(path: Path, project: Path) -> Iterator[Requirement]:
@@ -47,7 +51,7 @@ def read_requirements(path: Path, project: Path) -> Iterator[Requirement]:
 
 def read_hashed(path: Path, project: Path) -> Iterator[tuple[Requirement, list[str]]]:
     """As `read_requirements`, each with the values of its --hash options."""
-    return _parse(logical_lines(read_text(path).splitlines(), path, (path.resolve(),)), project)
+    return _parse(lines_of(path), project)
 
 
 def parse_requirements(lines: Iterable[str], path: Path, project: Path) -> Iterator[Requirement]:
@@ -55,7 +59,7 @@ def parse_requirements(lines: Iterable[str], path: Path, project: Path) -> Itera
 
     Options are passed over. A path starts at `project`, and gets the name UNNAMED.
     """
-    return (requirement for requirement, _ in _parse(logical_lines(lines, path), project))
+    return (requirement for requirement, _ in _parse(_logical_lines(lines, path), project))
 
 
 def _parse(

@@ -13,6 +13,7 @@ from pathlib import Path
 import pathspec
 
 from canary._util.errors import UsageError
+from canary._util.files import digest_of
 from canary.model.cell import Snapshot
 from canary.project import git, outputs, workspace
 from canary.project.text import read_pyproject, read_text, table_at
@@ -181,8 +182,7 @@ def _copy(source: Path, target: Path, names: set[str]) -> Snapshot:
             continue
         else:
             shutil.copy2(path, copy)
-            with copy.open("rb") as file:
-                content = hashlib.file_digest(file, "sha256").hexdigest()
+            content = digest_of(copy)
         digest.update(os.fsencode(f"{name}\0{os.access(copy, os.X_OK)}\0{content}\0"))
         copied.append(name)
     return Snapshot(target, tuple(copied), digest.hexdigest())

@@ -15,15 +15,7 @@ from typing import Any
 
 from canary._util.errors import UsageError
 from canary._util.parsing import parse
-from canary.project.text import (
-    find,
-    read_ini,
-    read_pyproject,
-    read_text,
-    read_toml,
-    strings_at,
-    table_at,
-)
+from canary.project import text
 
 TEST_NAMES = ("test", "tests", "testing")
 PYTEST = re.compile(r"(?<![\w/.-])py\.?test(?= |$)")
@@ -59,8 +51,8 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(inner)
 
 
-def _joined(text: str) -> list[str]:
-    return [line.strip() for line in re.sub(r"\\\s*\n", " ", text).splitlines() if line.strip()]
+def _joined(script: str) -> list[str]:
+    return [line.strip() for line in re.sub(r"\\\s*\n", " ", script).splitlines() if line.strip()]
 
 
 def _ini_lines(ini: ConfigParser, section: str, key: str, depth: int = 0) -> Iterator[str]:
@@ -89,22 +81,27 @@ def _tox_section(path: Path, ini: ConfigParser, section: str) -> Task:
 
 
 def _tox_ini(folder: Path) -> Iterator[Task]:
-    for path in filter(None, (find(folder, name) for name in ("tox.ini", "setup.cfg"))):
-        ini, sections = read_ini(path), (*(f"testenv:{name}" for name in TEST_NAMES), "testenv")
+    for path in filter(None, (text.find(folder, name) for name in ("tox.ini", "setup.cfg"))):
+        ini, sections = (
+            text.read_ini(path),
+            (*(f"testenv:{name}" for name in TEST_NAMES), "testenv"),
+        )
         yield from (_tox_section(path, ini, s) for s in sections if ini.has_section(s))
 
 
 def _settings_of(tool: str, folder: Path) -> dict[str, Any]:
-    path = find(folder, f"{tool}.toml")
-    return read_toml(path) if path else table_at(read_pyproject(folder), "tool", tool)
+    path = text.find(folder, f"{tool}.toml")
+    return (
+        text.read_toml(path) if path else text.table_at(text.read_pyproject(folder), "tool", tool)
+    )
 
 
 def _listed(table: dict[str, Any], *keys: str) -> tuple[str, ...]:
-    return _plain(value for key in keys for value in strings_at(table, key))
+    return _plain(value for key in keys for value in text.strings_at(table, key))
 
 
 def _tox_toml(folder: Path) -> Iterator[Task]:
-    if base := table_at(_settings_of("tox", folder), "env_run_base"):
+    if base := text.table_at(_settings_of("tox", folder), "env_run_base"):
         variables = base.get("set_env")
         pairs = variables.items() if isinstance(variables, dict) else ()
         yield Task(
@@ -118,17 +115,19 @@ def _tox_toml(folder: Path) -> Iterator[Task]:
 
 
 def _hatch(folder: Path) -> Iterator[Task]:
-    environments = table_at(_settings_of("hatch", folder), "envs")
+    environments = text.table_at(_settings_of("hatch", folder), "envs")
     for name in (name for name in ("hatch-test", *TEST_NAMES, "default") if name in environments):
-        inherited = {} if name == "hatch-test" else table_at(environments, "default")
-        table = {**inherited, **table_at(environments, name)}
+        inherited = {} if name == "hatch-test" else text.table_at(environments, "default")
+        table = {**inherited, **text.table_at(environments, name)}
         yield Task(
             f"Hatch's environment {name}",
             lines=_listed(table, "dependencies", "extra-dependencies"),
             groups=_listed(table, "dependency-groups"),
             extras=_listed(table, "features"),
             commands=tuple(_strings(table.get("scripts"))),
-            variables=_plain(f"{n}={value}" for n, value in table_at(table, "env-vars").items()),
+            variables=_plain(
+                f"{n}={value}" for n, value in text.table_at(table, "env-vars").items()
+            ),
         )
 
 
@@ -163,7 +162,7 @@ def _calls(function: ast.AST, method: str) -> list[list[str]]:
 
 
 def _nox(folder: Path) -> Iterator[Task]:
-    for node in _python_nodes(find(folder, "noxfile.py")):
+    for node in _python_nodes(text.find(folder, "noxfile.py")):
         if isinstance(node, ast.FunctionDef) and node.name in (*TEST_NAMES, "unit", "pytest"):
             arguments = (word for call in _calls(node, "install") for word in call)
             commands = map(" ".join, _calls(node, "run"))
@@ -171,14 +170,13 @@ def _nox(folder: Path) -> Iterator[Task]:
 
 
 def _setuptools(folder: Path) -> Iterator[Task]:
-    if path := find(folder, "setup.cfg"):
-        lines = read_ini(path).get("options", "tests_require", fallback="").splitlines()
+    if path := text.find(folder, "setup.cfg"):
+        lines = text.read_ini(path).get("options", "tests_require", fallback="").splitlines()
         yield Task("tests_require in setup.cfg", tuple(lines))
-    nodes = _python_nodes(find(folder, "setup.py"))
+    nodes = _python_nodes(text.find(folder, "setup.py"))
     assigned = {ast.unparse(n.targets[0]): n.value for n in nodes if isinstance(n, ast.Assign)}
-    for value in (
-        n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "tests_require"
-    ):
+    given = (n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "tests_require")
+    for value in given:
         if isinstance(value := assigned.get(ast.unparse(value), value), ast.List | ast.Tuple):
             yield Task("tests_require in setup.py", tuple(_literals(value.elts)))
 
@@ -194,11 +192,11 @@ def _pip_arguments(lines: Iterable[str]) -> Iterator[str]:
 
 
 def _shell(folder: Path) -> Iterator[Task]:
-    scripts = filter(None, (find(folder, name) for name in ("Makefile", "justfile")))
+    scripts = filter(None, (text.find(folder, name) for name in ("Makefile", "justfile")))
     runs_pytest = re.compile(rf"(- )?(run: )?[^:#]*{PYTEST.pattern}").match
     for path in (*sorted(folder.glob(".github/workflows/*.y*ml")), *scripts):
         # Each job of a workflow has an environment of its own.
-        for job in re.split(r"\n +runs-on:", read_text(path)):
+        for job in re.split(r"\n +runs-on:", text.read_text(path)):
             lines = _joined(job)
             commands = [line for line in lines if runs_pytest(line) and " install " not in line]
             if commands:

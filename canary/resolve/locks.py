@@ -51,16 +51,14 @@ class Wanted:
 
 
 def read(path: Path, project: Path, python: Python, wanted: Wanted, uv: Uv) -> Lock:
-    kind, extras = path.name.lower(), wanted.extras
+    kind = path.name.lower()
     try:
-        if kind == "uv.lock":
-            exported = _export(path, project, wanted, uv)
-            return _from_pylock(read_toml(exported), path, exported.parent, python, extras, uv)
         if kind in ("poetry.lock", "pdm.lock"):
             document = _translated(path, python, wanted.declared)
-            return _from_pylock(document, path, path.parent, python, extras, uv)
-        if path.suffix.lower() == ".toml":
-            return _from_pylock(read_toml(path), path, path.parent, python, extras, uv)
+            return _from_pylock(document, path, path.parent, python, wanted.extras, uv)
+        if kind == "uv.lock" or kind.endswith(".toml"):
+            file = _export(path, project, wanted, uv) if kind == "uv.lock" else path
+            return _from_pylock(read_toml(file), path, file.parent, python, wanted.extras, uv)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise UsageError(f"{path} is not a valid lock file ({error!r}). Lock again.") from None
     return Lock(None, _from_requirements(path, project, python, uv))

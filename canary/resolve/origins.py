@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from canary._util.errors import UsageError
 from canary.project import poetry, workspace
-from canary.project.requirements import expanded, logical_lines, path_of
+from canary.project.requirements import expanded, lines_of, path_of
 from canary.project.text import read_pyproject, read_text, read_toml, table_at
 
 Entry = dict[str, Any]
@@ -197,7 +197,7 @@ def of_requirements(path: Path, *, only_its_names: bool = False) -> Origins:
     extra: list[Entry] = []
     links: list[Entry] = []
     main, names, has_index = PUBLIC, list[str](), True
-    for line, file in logical_lines(read_text(path).splitlines(), path, (path.resolve(),)):
+    for line, file in lines_of(path):
         if name := re.match(r"\w[\w.-]*(?=\s*([\[<>=!~;(]|--|$))", line):
             names.append(canonicalize_name(name[0]))
         for part in re.split(r"\s+(?=-)", line) if line.startswith("-") else ():

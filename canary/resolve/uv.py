@@ -1,7 +1,5 @@
 """Call uv, with the user's indexes and nothing else of their setup."""
 
-import fnmatch
-import os
 import tempfile
 import threading
 from collections.abc import Mapping, Sequence
@@ -49,11 +47,8 @@ class Uv:
             if name not in ADDRESS_VARIABLES
         }
         self.build_variables = sorted(inherited(_BUILD_VARIABLES).items())
-        self._passwords = [
-            value
-            for name, value in os.environ.items()
-            if fnmatch.fnmatch(name, "UV_INDEX_*_PASSWORD") and len(value) >= 8
-        ]
+        passwords = inherited(["UV_INDEX_*_PASSWORD"]).values()
+        self._passwords = [password for password in passwords if len(password) >= 8]
 
     def new_folder(self) -> Path:
         """Make a place for the files of one call, which may hold an index's credentials."""
