@@ -10,7 +10,7 @@ from canary._util.errors import UsageError
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, whatever happens to this process."""
+    """Write a file so that readers see the old one or the new one, even after a crash."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:

@@ -51,7 +51,7 @@ def _in_address(name: str, address: str) -> Iterator[str]:
 
 
 def _is_plain(value: str) -> bool:
-    """A switch, a small number or a path."""
+    """Say whether a value is a switch, a small number or a path."""
     first = Path(value.split(os.pathsep)[0] if os.name != "nt" else value)
     is_path = len(first.parts) > 1 and os.access(
         Path(*first.parts[: 1 + first.is_absolute()]), os.F_OK

@@ -14,7 +14,10 @@ _TURN = threading.RLock()
 
 @contextlib.contextmanager
 def undisturbed() -> Iterator[None]:
-    """A collection lets other threads in, and one that parses too breaks CPython 3.11's parser."""
+    """Hold off other parsers, warnings and the garbage collector.
+
+    A collection lets other threads in, and one that parses too breaks CPython 3.11's parser.
+    """
     with _TURN, warnings.catch_warnings(action="ignore"):
         was_collecting = gc.isenabled()
         gc.disable()
@@ -33,7 +36,7 @@ def parse(code: str | bytes) -> ast.Module:
 
 
 def statements(node: ast.AST, *, nested: bool = False) -> Iterator[ast.AST]:
-    """Those of one scope, or with `nested` all. Far quicker than a walk of every node."""
+    """Yield the statements of one scope, or with `nested` all. Far quicker than `ast.walk`."""
     for part in ("body", "orelse", "handlers", "finalbody", "cases"):
         for inner in getattr(node, part, ()):
             yield inner

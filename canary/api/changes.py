@@ -173,7 +173,7 @@ class _Comparison:
                 yield replace(_delta(How.REMOVED, was, name, True, doubt), breaking=not doubt)
 
     def _is_lost(self, path: str) -> bool:
-        """Say whether a name is gone. One that only `__all__` showed stays while that lists it."""
+        """Say whether a path is gone. A name known only from `__all__` stays while listed."""
         is_only_listed = not self.old.api.find(path) and path in self.new.definitions
         return not (is_only_listed or self.new.api.find(path))
 

@@ -15,7 +15,7 @@ def _options(node: ast.expr | None) -> dict[str | None, str]:
 
 
 def dataclass_fields(node: ast.ClassDef) -> tuple[Parameter, ...] | None:
-    """None where the options leave that open."""
+    """Return the parameters that a dataclass would get, or None if its options hide them."""
     options = {k: v for decorator in node.decorator_list for k, v in _options(decorator).items()}
     if options.get("init", "True") != "True" or None in options:
         return None

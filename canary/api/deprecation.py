@@ -46,7 +46,7 @@ def by_decorator(decorators: Iterable[ast.expr]) -> str | None:
 
 
 def by_warning(body: Iterable[ast.stmt], **variables: str) -> str | None:
-    """A warning that nothing conditions. One behind an `if` is about some uses only."""
+    """Return the advice of an unconditional warning. One behind an `if` is for some uses only."""
     for statement in body:
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=value):

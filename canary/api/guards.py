@@ -35,7 +35,7 @@ def is_probe(test: ast.AST, flags: frozenset[str]) -> bool:
 
 
 def flags(nodes: Iterable[ast.AST]) -> frozenset[str]:
-    """Return the variables that keep the answer to such a question."""
+    """Return the variables that hold the result of a test for the installed release."""
     found: set[str] = set()
     for node in nodes:
         if isinstance(node, ast.Assign) and is_probe(node.value, frozenset()):
@@ -51,7 +51,7 @@ def _catching(exceptions: Iterable[ast.AST]) -> Guards:
 
 
 def of_handler(handler: ast.ExceptHandler) -> Guards:
-    """One that raises, exits or reports whatever went wrong is no fallback."""
+    """Return the faults that a handler allows for: none, if it raises, exits or just reports."""
     last = handler.body[-1]
     if isinstance(last, ast.Raise) or (
         isinstance(last, ast.Expr) and last_name(last.value) == "exit"

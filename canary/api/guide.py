@@ -21,7 +21,7 @@ def _code(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    """Escaped, but for its code spans."""
+    """Escape text for Markdown, and keep its code spans."""
     parts = re.split(r"`+([^`]+)`+", inert(text))
     return "".join(
         _code(part) if number % 2 else re.sub(r"([\\`*<\[\]&~]|\b_|_\b)", r"\\\1", part)
@@ -35,7 +35,7 @@ def _table(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _section(title: str, *parts: str) -> str:
-    """Left out if its last part is empty."""
+    """Render a section, or nothing if its last part is empty."""
     return "\n\n".join((title, *parts)) if parts[-1] else ""
 
 

@@ -22,7 +22,7 @@ def public_path(api: Api, symbol: Symbol) -> str | None:
 
 
 def elsewhere(api: Api, path: str, name: str) -> list[str]:
-    """Return the library's modules, classes and functions of this name."""
+    """Return the paths of the library's modules, classes and functions that are called `name`."""
     top = path.partition(".")[0]
     found = {m for m in api.module_names if m.startswith(f"{top}.") and m.endswith(f".{name}")}
     for home in api.mentioning(name, top, r"(?m)^((class|def|async def) WORD\b|WORD *[:=])"):

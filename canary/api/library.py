@@ -20,7 +20,7 @@ _EMPTY_BASES = re.compile(r"builtins\.object|abc\.ABC|typing(_extensions)?\.(Gen
 
 @functools.lru_cache(maxsize=4096)
 def _read(name: str, content: bytes | None, is_package: bool) -> Symbol | None:
-    """Cached by content, as two releases share most of their files."""
+    """Read a module's symbols. Cached by content, as two releases share most of their files."""
     try:
         if content is not None:
             return read_module(name, decode_source(content), is_package=is_package)
@@ -89,7 +89,7 @@ class Api:
         return self._children.keys() - self._files.keys()
 
     def owner(self, path: str) -> Distribution | None:
-        """Who ships the module that `path` lies in."""
+        """Return the distribution that ships the module in which `path` lies."""
         while path and path not in self._files:
             path = path.rpartition(".")[0]
         return next(iter(self._files[path].values()))[0] if path else None
@@ -163,7 +163,7 @@ class Api:
     def member(self, owner: Symbol, name: str, *, typing: bool = False) -> Symbol | None:
         """Return a member that the files show, with aliases followed.
 
-        `typing` as annotations see it.
+        With `typing`, imports under TYPE_CHECKING count too.
         """
         if owner.kind is Sort.FOREIGN:
             return Symbol(f"{owner.path}.{name}", Sort.FOREIGN)

@@ -25,7 +25,7 @@ def _matches(root: SgNode, rule: Rule) -> list[SgNode]:
 
 
 def validate(rules: Iterable[Rule]) -> None:
-    """A rule that can match nothing would pass for ever."""
+    """Refuse a rule that can match nothing, as it would pass for ever."""
     for number, rule in enumerate(rules, start=1):
         try:
             if not (rule.pattern or rule.rule) or not rule.message.strip():

@@ -61,7 +61,7 @@ def _differences(old: Signature, new: Signature) -> Iterator[Difference]:
 
 
 def differences(old: Sequence[Signature], new: Sequence[Signature]) -> list[Difference]:
-    """Return each old overload is held against the new one that suits it best."""
+    """List the differences between each old overload and the new one that suits it best."""
     found: list[Difference] = []
     for was in old if new and old != new else ():
         options = (list(_differences(was, now)) for now in new)

@@ -27,7 +27,10 @@ def _newer_syntax(root: SgNode) -> Iterator[tuple[SgNode, str]]:
 
 
 def with_any_syntax(read: Callable[[str], T], text: str) -> T:
-    """Raises SyntaxError only for what no Python 3 takes."""
+    """Call `read` on the text, and if that fails, again with newer syntax replaced.
+
+    Raise SyntaxError only for what no Python 3 takes.
+    """
     try:
         with undisturbed():
             return read(text)
@@ -48,7 +51,7 @@ def parse(text: str) -> ast.Module:
 
 
 def compiled(text: str) -> ast.Module:
-    """As `parse`, with the errors that only the compiler finds, such as a stray `return`."""
+    """Parse, and raise the errors that only the compiler finds, such as a stray `return`."""
     tree = parse(text)
     with undisturbed():
         compile(tree, "", "exec", dont_inherit=True)
@@ -56,7 +59,7 @@ def compiled(text: str) -> ast.Module:
 
 
 def dotted(node: ast.AST | None) -> str:
-    """`a.b.c`, or nothing if the expression is more than a name."""
+    """Return `a.b.c`, or nothing if the expression is more than a name."""
     if isinstance(node, ast.Attribute):
         return (owner := dotted(node.value)) and f"{owner}.{node.attr}"
     return node.id if isinstance(node, ast.Name) else ""
@@ -79,7 +82,7 @@ def strings(node: ast.AST) -> list[str]:
 
 
 def children(node: ast.AST) -> list[ast.AST]:
-    """As `ast.iter_child_nodes`, but for the half of all nodes that only say Load or Store."""
+    """List a node's children, without the many that only say Load or Store."""
     if isinstance(node, ast.Name | ast.Constant):
         return []
     return [

@@ -1,4 +1,4 @@
-"""Holds each use of a library in a piece of code against the library's API."""
+"""Hold each use of a library in a piece of code against the library's API."""
 
 import ast
 import re

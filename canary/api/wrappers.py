@@ -46,7 +46,7 @@ def _unwrapped(node: ast.expr | None) -> ast.expr | None:
 
 
 def is_transparent(decorator: Function) -> bool:
-    """It returns the function, a wrapper that forwards, or another decorator that does either."""
+    """Say whether it returns the function, a forwarding wrapper, or a decorator that does."""
     first = [argument.arg for argument in (*decorator.args.posonlyargs, *decorator.args.args)][:1]
     # Spares nearly all functions the walk below.
     last = decorator.body[-1]

@@ -28,7 +28,7 @@ def _stretches(versions: Sequence[str], errors: Mapping[str, str | None]) -> Ite
 
 
 def _plain(clause: Specifier) -> list[str]:
-    """`~=` and `==` as a floor and a cap, so that each can change alone."""
+    """Split `~=` and `==` into a floor and a cap, so that each can change alone."""
     if clause.operator not in ("~=", "==", "==="):
         return [str(clause)]
     floor = clause.version.removesuffix(".*")
@@ -43,7 +43,7 @@ def span(stretch: Stretch) -> str:
 
 
 def keeping_cap(found: Range, reason: str) -> Range:
-    """`found` without its advice to raise or drop the cap."""
+    """Withdraw the advice to raise or drop the cap, and say why."""
     clauses = (text for clause in SpecifierSet(found.declared) for text in _plain(clause))
     caps = [clause for clause in clauses if clause.startswith("<")]
     if not found.newest or SpecifierSet(",".join(caps)).contains(found.newest, prereleases=True):
@@ -63,7 +63,9 @@ def advise(
     untested: Sequence[str],
     out_of_reach: Sequence[str] = (),
 ) -> Range:
-    """`errors` has the releases that gave an answer, with None for those that work.
+    """Fill in the working range, the findings and the bounds to declare.
+
+    `errors` has the releases that gave an answer, with None for those that work.
 
     Those `out_of_reach` are not among `versions`, yet some users would get them.
     """

@@ -78,7 +78,10 @@ class Chart:
         return probe
 
     def _versions(self, bound: SpecifierSet) -> list[str]:
-        """Below the floor only those with a wheel: ancient sdists are slow and rarely build."""
+        """List the releases to search.
+
+        Below the floor only those with a wheel: ancient sdists are slow and rarely build.
+        """
         python, excluded = self._setup.python, [s for s in bound if s.operator == "!="]
         floor = SpecifierSet(
             ",".join(f">={s.version.removesuffix('.*')}" for s in bound if s.operator[0] in ">=~")

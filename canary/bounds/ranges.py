@@ -88,7 +88,7 @@ def _anchors(
 
 
 def _work_together(trials: Trials, anchor: Trial, pins: dict[str, str]) -> bool:
-    """Each was tried alone, and an installer would take them all."""
+    """Say whether releases that passed one at a time also pass together, as users get them."""
     setup = anchor.cell.setup
     try:
         outcome = Prober(trials, Span(anchor), setup, lambda o: o.passed).near(pins).outcome

@@ -121,7 +121,7 @@ def _unshipped(snapshot: Snapshot, subject: Subject, homes: set[str]) -> set[str
 
 
 def _without_library(inner_tests: dict[str, str], subject: Subject) -> dict[str, str]:
-    """What the library imports is no test, whatever its name, and has to come from the wheel."""
+    """Drop the files that the library imports: they are no tests, and come from the wheel."""
     if inner_tests.keys() <= set(subject.files):
         return inner_tests
     imported = {i.module.replace(".", "/") for i in mentioning(subject, "test") if i.is_certain}

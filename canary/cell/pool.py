@@ -38,7 +38,7 @@ class VenvPool:
 
     @contextlib.contextmanager
     def holding(self, python: Python, resolution: Resolution, *, private: bool) -> Iterator[Venv]:
-        """A `private` one has held no other cell, and will not."""
+        """Lend an environment with these pins. No other cell ever uses a `private` one."""
         environment = None if private else self._reusable(python, frozenset(resolution.packages))
         if environment is None:
             with self._lock:

@@ -85,7 +85,7 @@ class Scheduler:
         return outcome
 
     def _sharing_results(self, outcome: Outcome) -> Outcome:
-        """Most cells have the same results, which a large matrix should not hold 200 times."""
+        """Reuse an equal outcome's results, which a large matrix should not hold 200 times."""
         key = (outcome.collected, tuple(outcome.tests.items()))
         first = self._by_results.setdefault(hash(key), outcome)
         is_same = (first.collected, first.tests) == (outcome.collected, outcome.tests)

@@ -31,7 +31,7 @@ _SCANNING = threading.Lock()
 
 
 def _stamp(status: os.stat_result) -> tuple[int, int]:
-    """Enough of a file to notice a change. No program can set a ctime back."""
+    """Sum up a file's status, enough to notice a change. No program can set a ctime back."""
     looks = (status.st_size, status.st_mtime_ns, status.st_mode, status.st_uid)
     return hash(looks), status.st_ctime_ns
 
@@ -132,7 +132,10 @@ class Venv:
         return True
 
     def _is_intact(self, entry: Installed, now: Stamps) -> bool:
-        """A chmod that changes nothing moves only the ctime. Then the recorded hash decides."""
+        """Say whether a package's files are as they were installed.
+
+        A chmod that changes nothing moves only the ctime. Then the recorded hash decides.
+        """
         touched = [path for path, stamp in entry.files.items() if now.get(path) != stamp]
         if not touched:
             return True

@@ -39,7 +39,7 @@ def code_of(setup: Setup) -> str:
 
 
 def last_green(store: Store, lane: str, setup: Setup) -> LastGreen | None:
-    """The pins of the whole suite serve a part of it too, but never the reverse."""
+    """Find the last green pins. Those of the whole suite serve a part of it, never the reverse."""
     owner, suite = _owner(lane, setup), _suite(setup)
     variants = [suite + _switches(setup), suite, _switches(setup), ""]
     # A live run is given other variables, and takes the pins only as its preference.

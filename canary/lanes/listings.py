@@ -28,7 +28,7 @@ def listings(catalog: Catalog, setup: Setup, names: Sequence[str]) -> dict[str, 
 
 
 def matching_releases(releases: list[Release], specifier: SpecifierSet, pre: bool) -> list[Release]:
-    """As installers do, this takes pre-releases only on request or for want of anything else."""
+    """Filter as installers do: pre-releases only on request, or for want of anything else."""
     inside = [r for r in releases if specifier.contains(r.version, prereleases=True)]
     final = [r for r in inside if not r.version.is_prerelease]
     return inside if pre or all(release.yanked for release in final) else final

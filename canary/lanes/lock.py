@@ -19,7 +19,7 @@ from canary.resolve import locks
 
 
 def _check_guess(path: Path, lock: locks.Lock, setup: Setup) -> None:
-    """A file of pins may be meant for the docs, or have been forgotten years ago."""
+    """Refuse a guessed lock that does not fit: it may be for the docs, or long forgotten."""
     direct = setup.subject.dependencies(setup.python)
 
     def fits(name: str) -> bool:

@@ -26,7 +26,7 @@ def _one_release(setup: Setup, name: str, version: Version, *, optional: bool) -
 
 
 def _sample(catalog: Catalog, setup: Setup, name: str, releases: list[Release]) -> list[Choice]:
-    """The floor, the newest and a spread between. The resolver knows where the real ends lie."""
+    """Choose the floor, the newest and a spread between. The resolver finds the real ends."""
     floor, newest = (((name, str(release.version)),) for release in (releases[0], releases[-1]))
     today = admitting(setup, fresh_choice(setup).request, newest)
     ends = [

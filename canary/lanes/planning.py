@@ -33,7 +33,7 @@ def check_exists(catalog: Catalog, key: str, text: str) -> None:
 
 
 def _present_upstreams(catalog: Catalog, setup: Setup) -> tuple[str, ...]:
-    """A named upstream may be an indirect dependency, or one that this Python does without."""
+    """Return the upstreams that get installed on this Python, directly or not."""
     direct = setup.subject.dependencies(setup.python)
     if all(name in direct for name in setup.upstreams):
         return setup.upstreams

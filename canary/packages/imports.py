@@ -98,7 +98,7 @@ def main_modules(subject: Subject) -> set[str]:
 
 
 def _imports(subject: Subject, file: str) -> Iterator[Import]:
-    """For `from a.b import c` these are a, a.b and a.b.c, although c may be no module."""
+    """Yield a file's imports. `from a.b import c` gives a, a.b and a.b.c, module or not."""
     try:
         tree = parse((subject.unpacked / file).read_bytes())
     except SyntaxError:

@@ -22,7 +22,10 @@ def choose(
     subjects: Subjects,
     is_published: Callable[[Requirement], bool],
 ) -> Siblings:
-    """`is_published` tells whether an index has a release that meets a requirement."""
+    """Choose the siblings to build from the checkout.
+
+    `is_published` tells whether an index has a release that meets a requirement.
+    """
     home = subject.folder or project
     folders = {**workspace.siblings(project), **workspace.siblings(home)}
 

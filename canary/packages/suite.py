@@ -79,7 +79,10 @@ def _settings_modules(automation: list[Task]) -> dict[str, str]:
 
 
 def _helpers(folder: Path, subject: Subject, users_get: Callable[[str], bool]) -> dict[str, str]:
-    """Private members only ever run from the checkout, and may read the files around them."""
+    """Put the workspace's private members on the path.
+
+    Private members only ever run from the checkout, and may read the files around them.
+    """
     homes = (
         (member / "src" if (member / "src").is_dir() else member).relative_to(folder).as_posix()
         for name, member in workspace.around(folder).libraries().items()

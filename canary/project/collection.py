@@ -71,7 +71,7 @@ def _never_run(copy: Snapshot, own: Collection[str], tasks: Iterable[Task]) -> I
 
 
 def arguments(copy: Snapshot, own: Collection[str], tasks: Iterable[Task]) -> tuple[str, ...]:
-    """`own` are the subject's top-level names."""
+    """Return the arguments with which pytest finds the tests. `own` are the subject's modules."""
     # pytest finds settings that lie beside the tests only when it is pointed at them.
     beside = (find(copy.folder, f"{t}/{name}") for t in TEST_NAMES for name in _OWN_SETTINGS)
     if found := next(filter(None, beside), None):

@@ -86,7 +86,7 @@ def _read(group: Group) -> Source:
 
 
 def _readable(readers: Iterable[Callable[[], Source]]) -> Iterator[Source]:
-    """A mistake in a place that the tests may well do without stops nothing."""
+    """Yield the sources that can be read, as the tests may well do without the others."""
     for read in readers:
         with contextlib.suppress(UsageError):
             yield read()

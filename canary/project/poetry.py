@@ -32,7 +32,7 @@ def alternatives(constraint: str) -> list[SpecifierSet]:
 
 
 def specifier(constraint: str) -> SpecifierSet:
-    """The standard has no "or", so alternatives become the range that spans them."""
+    """Translate a constraint. The standard has no "or", so alternatives become one range."""
     sides = alternatives(constraint)
     if len(sides) == 1:
         return sides[0]

@@ -80,12 +80,12 @@ def _parse(
 
 
 def expanded(text: str) -> str:
-    """With ${NAME} filled in from the environment, as pip and PDM do."""
+    """Fill in ${NAME} from the environment, as pip and PDM do."""
     return re.sub(r"\$\{(\w+)\}", lambda name: os.environ.get(name[1], name[0]), text)
 
 
 def _standard(line: str, project: Path) -> str:
-    """One of pip's or PDM's own notations, as PEP 508 has it."""
+    """Translate one of pip's or PDM's own notations into PEP 508."""
     line = line.replace("file:///${PROJECT_ROOT}", project.as_uri())
     line = expanded(line)
     if local := _PATH.fullmatch(line):

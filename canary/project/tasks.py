@@ -35,7 +35,7 @@ class Task:
 
 
 def _plain(lines: Iterable[str]) -> tuple[str, ...]:
-    """Without the lines that only the tool itself can fill in, or that have a condition."""
+    """Drop the lines that only the tool itself can fill in, or that have a condition."""
     filled = (re.sub(r"\{(toxinidir|tox_root)\}", ".", line).replace("{/}", "/") for line in lines)
     filled = (line.replace("{root:uri}", "file:///${PROJECT_ROOT}") for line in filled)
     is_special = re.compile(r"(?<!\$)\{|^(?!-)[\w.,!\s-]+:(?!/)").search
@@ -205,7 +205,7 @@ def _shell(folder: Path) -> Iterator[Task]:
 
 
 def tasks(folder: Path) -> list[Task]:
-    """Those that run the tests, the most telling first."""
+    """List the tasks that run the tests, the most telling first."""
     found: list[Task] = []
     for read in (_tox_ini, _tox_toml, _hatch, _nox, _setuptools, _shell):
         # A file that the tool itself would refuse is no reason not to run the tests.

@@ -55,7 +55,10 @@ class Freshness:
             self._online(solve, draft.stale)
 
     def _always_online(self, solve: Call) -> None:
-        """Offline, uv would pass over the router, and take a bound name from the next index."""
+        """Resolve with no offline attempt.
+
+        Offline, uv would pass over the router, and take a bound name from the next index.
+        """
         fetched, log = self._fetched, list[str]()
         if fetched:
             with contextlib.suppress(Conflict):

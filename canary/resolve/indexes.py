@@ -292,7 +292,7 @@ class _Known:
 
 
 def discover(project: Path, locks: Iterable[Path] = ()) -> Indexes:
-    """`locks` are those that the command line names."""
+    """Find the indexes of the machine and the project. `locks` come from the command line."""
     machine, stocks = _with_pip(_of_uv(project))
     found, elsewhere = _declared(project, machine.entries)
     usual = [place(entry["url"]) for entry in machine.entries if entry.get("default")]

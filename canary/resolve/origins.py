@@ -45,7 +45,7 @@ def address(text: str, base: Path) -> str:
 
 
 def is_there(url: str) -> bool:
-    """pip passes over a folder that is missing, where uv would stop."""
+    """Say whether an address is remote or exists. pip skips a missing folder, where uv stops."""
     return not url.startswith("file:") or path_of(url).exists()
 
 
@@ -54,7 +54,7 @@ def _index(url: str, **more: object) -> Entry:
 
 
 def may_hold(marker: str | None) -> bool:
-    """Whether it holds on this machine for any Python, since all cells share the bindings."""
+    """Say whether a marker holds here for any Python, since all cells share the bindings."""
     if not marker:
         return True
     parsed, extras = Marker(marker), re.findall(r"""extra\s*==\s*["']([^"']+)""", marker)
@@ -71,7 +71,10 @@ def may_hold(marker: str | None) -> bool:
 
 
 def _pip_files() -> Iterator[Path]:
-    """Least important first, as in https://pip.pypa.io/en/stable/topics/configuration/."""
+    """Yield pip's settings files, least important first.
+
+    See https://pip.pypa.io/en/stable/topics/configuration/.
+    """
     chosen, home = os.environ.get("PIP_CONFIG_FILE", ""), Path.home()
     if chosen == os.devnull:
         return

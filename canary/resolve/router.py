@@ -40,7 +40,7 @@ class _Server(socketserver.ThreadingTCPServer):
         self._takes_all = bool(indexes.find_links) or strategy != "first-index"
 
     def files(self, name: str) -> list[File]:
-        """None at all sends uv on to the other indexes."""
+        """List the files to offer for a name. An empty list sends uv on to the other indexes."""
         is_bound = self._indexes.is_bound(name)
         if not is_bound and not self._takes_all:
             return []
@@ -54,7 +54,7 @@ class _Server(socketserver.ThreadingTCPServer):
         threads.detached(lambda: self.process_request_thread(*connection))
 
     def handle_error(self, *_: object) -> None:
-        """uv drops the connections that it turns out not to need, and reports any other."""
+        """Stay silent: uv drops connections that it does not need, and reports any other error."""
 
 
 class _Handler(http.server.BaseHTTPRequestHandler):
@@ -88,7 +88,10 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
 
 def _around_proxies(connection: dict[str, Any]) -> dict[str, Any]:
-    """uv's `no-proxy` applies only to the proxies in its settings, so they all move there."""
+    """Return settings with which uv reaches the router without a proxy.
+
+    uv's `no-proxy` applies only to the proxies in its settings, so they all move there.
+    """
     given = getproxies_environment()
     proxies = {
         key: proxy

@@ -57,7 +57,7 @@ def _is_fixed(entry: Entry) -> bool:
 def _is_named(
     file: Entry, hashes: Collection[str], read: Callable[[Entry], Iterable[bytes]]
 ) -> bool:
-    """uv checks what it downloads against the hashes that this leaves in `file`."""
+    """Say whether the lock names a file's hash, and leave that in `file` for uv to check."""
     stated = file.get("hashes", {})
     algorithms = {text.partition(":")[0] for text in hashes}
     if not algorithms & stated.keys():
