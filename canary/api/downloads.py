@@ -11,7 +11,7 @@ from canary.resolve.releases import File, Releases
 LARGEST_DOWNLOAD = 2048 * MB
 
 
-def download(releases: Releases, file: File, cache: Path) -> Path:
+def download(releases: Releases, file: File, cache: Path, most: int = LARGEST_DOWNLOAD) -> Path:
     """Download a file, or take it from the cache if the index states its hash."""
     folder, stated = cache / "archives", file.hashes.get("sha256", "").lower()
     if stated.isalnum() and (kept := folder / stated).is_file():
@@ -25,8 +25,8 @@ def download(releases: Releases, file: File, cache: Path) -> Path:
             for chunk in releases.download(file):
                 digest.update(chunk)
                 target.write(chunk)
-                if target.tell() > LARGEST_DOWNLOAD:
-                    raise Trouble(f"{file.filename} is larger than {LARGEST_DOWNLOAD // MB} MB")
+                if target.tell() > most:
+                    raise Trouble(f"{file.filename} is larger than {most // MB} MB")
         if stated and stated != digest.hexdigest():
             raise Trouble(f"{file.filename} does not have the hash that the index states")
         return partial.replace(folder / digest.hexdigest())
