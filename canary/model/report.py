@@ -166,6 +166,8 @@ class Cause:
     test_only: bool = False
     fixed_in: str | None = None
     still_in: str | None = None
+    # The date of `as-of`, if it hid releases that might fix it.
+    looked_until: dt.date | None = None
     links: tuple[str, ...] = ()
     reproduce: str | None = None
     pins: str | None = None

@@ -59,6 +59,8 @@ def circumstances(cause: Cause) -> Iterator[str]:
         yield f"from {change.version} the error is {shortened(change.error)}"
     if cause.fixed_in:
         yield f"fixed in {cause.fixed_in}"
+    elif cause.looked_until:
+        yield f"no release up to {cause.looked_until} fixes it; later ones were not tried"
     elif cause.still_in:
         yield (
             "no later release fixes it"
