@@ -8,6 +8,7 @@ from dataclasses import replace
 from canary._util import threads
 from canary._util.errors import Interrupted, Trouble
 from canary._util.words import listed
+from canary.blame import changes, parties
 from canary.blame.cell import search_for
 from canary.blame.found import Blame
 from canary.blame.further import FurtherSearch
@@ -59,11 +60,12 @@ def blame(
             except (Trouble, OSError) as error:
                 is_complete = False
                 found.notes.append(Remark(result.choice.lane.name, f"blame stopped: {error}"))
+        parties.name_others(found)
     if is_complete:
         trials.scheduler.forget_probes()
     return replace(
         report,
-        causes=found.causes,
+        causes=changes.with_changes(trials.catalog.releases, found.causes),
         leads=tuple(found.leads),
         unsteady=tuple(dict.fromkeys(found.unsteady)),
         remedies=tuple(dict.fromkeys(found.remedies)),

@@ -5,15 +5,12 @@ import os
 import re
 import shlex
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
-from packaging.version import Version
-
-from canary._util import threads
 from canary._util.errors import Interrupted, Obstacle, Uninstallable
 from canary._util.words import without_credentials
 from canary.api import explaining, fetching
+from canary.blame import later
 from canary.blame.one_test import OneTest
 from canary.config.settings import Settings
 from canary.lanes.fresh import fresh_choice
@@ -24,9 +21,8 @@ from canary.model.report import Cause, Change
 from canary.model.requests import pinning
 from canary.packages.catalog import Catalog
 from canary.project.project import Project
-from canary.search.bisection import narrow
 from canary.search.boundary import Boundary
-from canary.search.culprits import Culprit, Move
+from canary.search.culprits import Culprit
 
 _LINK_LABELS = ("change|release|history|news", "repo|source|code|github", "home")
 
@@ -63,34 +59,6 @@ def _api_changes(project: Project, lab: OneTest, cause: Cause) -> tuple[str, ...
         raise
     except Exception:
         return ()
-
-
-def _later(project: Project, lab: OneTest, found: Boundary) -> tuple[str | None, ...]:
-    """The release that mends it, or else the newest that is known to have it."""
-    as_of = project.configuration.settings().as_of
-    name, standing = found.package, lab.span.bad.pins.get(found.package, found.first_bad)
-    if Version(found.first_bad) < Version(found.last_good):
-        return None, None
-    versions = [standing] + [
-        str(release.version)
-        for release in lab.trials.catalog.releases.of(name, as_of)
-        if release.version > Version(standing)
-        and not (release.yanked or release.version.is_prerelease)
-        and not release.refuses(lab.setup.python)
-    ]
-
-    def still_fail(places: list[int]) -> list[bool | None]:
-        moves = [Move({name: versions[place]}, found.good.pins) for place in places]
-        return [
-            not p.passed if p else None
-            for p in threads.each(partial(lab.probe_later, as_of=as_of), moves)
-        ]
-
-    last = len(versions) - 1
-    newest_fails = still_fail([last])[0] if last else True
-    if newest_fails is False:
-        return versions[narrow(0, last, still_fail, lab.width)[1]], None
-    return None, versions[last] if newest_fails else standing
 
 
 def _pins(resolution: Resolution) -> set[str]:
@@ -178,14 +146,13 @@ def describe(project: Project, lab: OneTest, lane: Lane, culprit: Culprit, cause
         lab.trials.catalog.releases.find(name, v) for v in (found.last_good, found.first_bad)
     )
     for_users = {*span.good.cell.resolution.for_users, *span.bad.cell.resolution.for_users}
-    fixed_in, still_in = _later(project, lab, found)
+    with contextlib.suppress(Obstacle):
+        cause = later.with_fix(lab, found, cause, project.configuration.settings().as_of)
     return replace(
         cause,
         yanked=tuple(str(release.version) for release in releases if release and release.yanked),
         together_with=dict(culprit.partners),
         test_only=name not in for_users,
-        fixed_in=fixed_in,
-        still_in=still_in,
         api=_api_changes(project, lab, cause),
         links=_links(lab, name, found.first_bad),
         reproduce=reproduction(project, lab.trials.catalog, lane, cell, lab.test),

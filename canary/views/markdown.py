@@ -82,7 +82,8 @@ def log(output: str) -> str:
 def of_cause(cause: Cause) -> Iterator[str]:
     """Render what follows a cause's headline."""
     yield fenced([cause.error, *([f"at {cause.where}"] if cause.where else [])])
-    links = (f"<{link}>" if _PLAIN_LINK.fullmatch(link) else code(link) for link in cause.links)
+    urls = filter(None, (cause.compare, *cause.links))
+    links = (f"<{url}>" if _PLAIN_LINK.fullmatch(url) else code(url) for url in urls)
     yield bullets([*map(text, causes.circumstances(cause)), *links])
     if cause.reproduce:
         # Half of a command is of no use.
