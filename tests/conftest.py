@@ -10,6 +10,8 @@ from support.library import GOOD, Library
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# Real packages name real repositories, which no test may reach.
+os.environ["GIT_ALLOW_PROTOCOL"] = "file"
 
 
 @pytest.fixture(autouse=True)
