@@ -24,6 +24,7 @@ KINDS = {
     "runs": f"projects/{_HASH}/runs/*",
     "archives": f"archives/{_HASH}*",
     "builds": f"builds/{_HASH * 4}",
+    "repositories": f"repositories/{_HASH}",
 }
 # In a folder: its own modification time and its size. This file's time is that of its last use.
 _SIZE = ".size"

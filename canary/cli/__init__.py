@@ -50,6 +50,8 @@ _OPTIONS: dict[str, tuple[str | None, str]] = {
     "no-cache": (None, "run every cell again"),
     "no-blame": (None, "do not search for the release behind a failure"),
     "blame-budget": ("SECONDS", "for that search (default: 900)"),
+    "commits": (None, "go on from each release to the upstream's first bad commit"),
+    "repository": ("NAME=URL_OR_PATH", "for --commits (default: from NAME's metadata); repeats"),
     "plan": ("FILE", "from `canary plan`"),
     "shard": ("N", "run only this shard of the plan"),
     "pack": ("FILE", "put the logs, last green pins and stored results into this tar file"),
@@ -76,13 +78,13 @@ _on_cells = partial(Command, has_cells=True)
 _COMMANDS = {
     "run": _on_cells(
         "run the tests in each lane, and blame what turns red",
-        f"{_RUNNING} versions pre no-blame blame-budget plan shard pack",
+        f"{_RUNNING} versions pre no-blame blame-budget commits repository plan shard pack",
         "[LANE ...]",
         _LANES + _EPILOG,
     ),
     "blame": _on_cells(
         "find the releases that broke the tests",
-        f"good bad {_RUNNING} blame-budget",
+        f"good bad {_RUNNING} blame-budget commits repository",
         epilog=_ENDS + _EPILOG,
     ),
     "bounds": _on_cells(

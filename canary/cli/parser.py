@@ -12,7 +12,7 @@ from canary._util.errors import UsageError
 Flags = dict[str, Any]
 
 EXIT_STATUS = "Exit status: 0 green, 1 red, 2 wrong call or configuration, 3 inconclusive.\n"
-_REPEATING = ("with", "python", "upstream", "against", "waive")
+_REPEATING = ("with", "python", "upstream", "against", "waive", "repository")
 _VERBOSE = "print each process, request and decision"
 
 

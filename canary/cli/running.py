@@ -22,6 +22,8 @@ def load_project(flags: Flags) -> Project:
         raise UsageError("--upstream with a URL is for the latest lane: `canary run latest ...`")
     if "versions" in flags and "matrix" not in lanes:
         raise UsageError("--versions chooses the releases of the matrix: `canary run matrix ...`")
+    if "repository" in flags and not project.configuration.settings().commits:
+        raise UsageError("--repository is for the search for a commit: add --commits")
     return project
 
 

@@ -70,6 +70,8 @@ class Settings:
     no_blame: bool = setting(values.switch, False)
     known: tuple[Known, ...] = setting(_known, ())
     blame_budget: float = setting(values.seconds, 900.0, for_all_lanes=True)
+    commits: bool = setting(values.switch, False, for_all_lanes=True)
+    repository: tuple[tuple[str, str], ...] = setting(values.repositories, (), for_all_lanes=True)
     lanes: tuple[str, ...] = setting(values.each(values.one_of(*LANES)), (), for_all_lanes=True)
     jobs: int = setting(values.at_least(1), os.cpu_count() or 1, for_all_lanes=True)
     json: str | None = setting(values.text, None, for_all_lanes=True)

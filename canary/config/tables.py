@@ -14,6 +14,8 @@ _ON_A_PATH = re.compile(
     r"(?P<name>\s*[\w.-]+\s*(\[[^]]*\])?)\s*@\s*+(file:(?!/))?+(?![\w+.-]{2,}:|\$)"
     r"(?P<path>.+?)(?P<marker>\s+;.*)?\s*"
 )
+# NAME=PATH. As for git, a colon before any slash marks an address, unless it follows a drive.
+_REPOSITORY_PATH = re.compile(r"(?P<name>[^=]+)=\s*+(?![^/\\]{2,}:)(?P<path>[^=].*?)\s*")
 
 
 def setting(parse: Callable[[object], object], default: object, **traits: bool) -> Any:
@@ -55,19 +57,23 @@ def overlaid(lasting: Mapping[str, Any], flags: Mapping[str, Any]) -> dict[str, 
 
 
 def anchored(table: Mapping[str, Any], base: Path, paths: Collection[str] = ()) -> dict[str, Any]:
-    """Start at `base` each NAME @ PATH, and the values of the keys `paths`.
+    """Start at `base` each NAME @ PATH, each repository's path, and the values of the keys `paths`.
 
     The base is the current folder for flags, and the project's for settings. A wrong value stays
     as it is, for its parser to refuse.
     """
 
     def located(key: str, value: object) -> object:
+        if key == "repository" and isinstance(value, dict):
+            value = [f"{name}={at}" if isinstance(at, str) else at for name, at in value.items()]
         if isinstance(value, list | tuple):
             return [located(key, item) for item in value]
         if not isinstance(value, str) or not value.strip():
             return value
         if key in paths and (key != "python" or Path(value).name != value):
             return str(base / os.path.expanduser(value.strip()))
+        if key == "repository" and (named := _REPOSITORY_PATH.fullmatch(value)):
+            return f"{named['name']}={(base / os.path.expanduser(named['path'])).resolve()}"
         if key not in ("upstream", "with") or not (found := _ON_A_PATH.fullmatch(value)):
             return value
         path = (base / os.path.expanduser(found["path"])).resolve()

@@ -157,6 +157,14 @@ def variables(value: object) -> tuple[tuple[str, str | None], ...]:
     return tuple((variable_name(name), given if sign else None) for name, sign, given in pairs)
 
 
+def repositories(value: object) -> tuple[tuple[str, str], ...]:
+    pairs = [re.fullmatch(r"([\w.-]+)\s*=\s*([^=\s].*)", entry) for entry in each(text)(value)]
+    if not all(pairs):
+        # The value is not shown: it may hold a password.
+        raise ValueError("expected NAME=URL_OR_PATH, such as httpx=../httpx")
+    return tuple((package(pair[1]), pair[2]) for pair in pairs if pair)
+
+
 def path(value: object) -> Path:
     return Path(text(value)).resolve()
 

@@ -4,6 +4,7 @@ import datetime as dt
 import hashlib
 import os
 import shutil
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from canary._util import processes
@@ -12,12 +13,20 @@ from canary._util.errors import Trouble
 _TIMEOUT = 600
 
 
-def _git(folder: Path, *arguments: str, timeout: float = _TIMEOUT) -> processes.Captured:
+def _git(
+    folder: Path,
+    *arguments: str,
+    timeout: float = _TIMEOUT,
+    settings: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+) -> processes.Captured:
     # Inside a git hook these point at the user's repository, whatever the folder.
     located = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}
-    variables = {name: value for name, value in os.environ.items() if name not in located}
-    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
-    result = processes.capture(command, {**variables, "GIT_TERMINAL_PROMPT": "0"}, Path(), timeout)
+    given = {name: value for name, value in os.environ.items() if name not in located}
+    given |= {"GIT_TERMINAL_PROMPT": "0", **(variables or {})}
+    options = (word for setting in settings for word in ("-c", setting))
+    command = ["git", "--no-optional-locks", *options, "-C", str(folder), *arguments]
+    result = processes.capture(command, given, Path(), timeout)
     if result.status is None:
         raise Trouble(f"git {arguments[0]} did not finish within {timeout:g} s")
     return result
@@ -31,8 +40,15 @@ def ask(folder: Path, *arguments: str) -> str | None:
     return os.fsdecode(result.output).rstrip("\n") if result.status == 0 else None
 
 
-def demand(folder: Path, *arguments: str, timeout: float = _TIMEOUT) -> str:
-    result = _git(folder, *arguments, timeout=timeout)
+def demand(
+    folder: Path,
+    *arguments: str,
+    timeout: float = _TIMEOUT,
+    settings: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
+) -> str:
+    """Return git's answer, or raise Trouble. `settings` are KEY=VALUE, and beat the user's."""
+    result = _git(folder, *arguments, timeout=timeout, settings=settings, variables=variables)
     if result.status:
         raise Trouble(f"git {arguments[0]} failed: {os.fsdecode(result.errors).strip()}")
     return os.fsdecode(result.output).rstrip("\n")
