@@ -100,7 +100,7 @@ jobs:
       - name: Test
         run: >-
           canary run --project "$PROJECT" --plan "$RUNNER_TEMP/plan.json" --shard "$SHARD"
-          --json "$RUNNER_TEMP/shard-$SHARD.json"
+          --commits --json "$RUNNER_TEMP/shard-$SHARD.json"
         env:
           SHARD: ${{ matrix.shard }}
       - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
