@@ -200,7 +200,7 @@ def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
     for cause in causes:
         earlier = found.get(cause.identity, cause)
         found[cause.identity] = replace(
-            earlier if earlier.reproduce else cause,
+            earlier if earlier.reproduce and (earlier.commit or not cause.commit) else cause,
             tests=tuple(dict.fromkeys((*earlier.tests, *cause.tests))),
             lanes=tuple(dict.fromkeys((*earlier.lanes, *cause.lanes))),
         )
