@@ -13,14 +13,14 @@ from canary.project.tags import parse_version
 
 _PAGE = r"(?:/-)?/(?:compare|releases/tag|releases/download|tags|tree|blob|src/tag|archive)/"
 _TAG = r"[\w.%+@=-]{1,100}"
-_PREFIX = r"""["']?((?:[A-Za-z][\w-]*[-_/@]v?|v)?)"""
+_PREFIX = r"""["']?((?:[A-Za-z][\w-]{0,60}[-_/@]v?|v)?)"""
 _SETTINGS = (
     # As bumpversion, tbump, commitizen, python-semantic-release and versioneer are told.
     rf"^[ \t]*tag[-_](?:name|template|format) *= *{_PREFIX}(?:\$?\{{(?:new_)?|\$)version",
     rf"""^[ \t]*tag_prefix *= *{_PREFIX}["']?\s*$""",
     # The tags that start a workflow, and the command in a guide to releasing.
     rf"^ +tags:\s{{1,40}}(?:- |\[ ?){_PREFIX}(?:\d|\[0-9|(?<=[\w-])\*|\*\.)",
-    rf"git tag (?:-[as]+ |\[[^]\n]*\] ){{0,4}}{_PREFIX}(?:\d+\.|<|(?<=[v-])[$X{{])",
+    rf"git tag (?:-[as]+ |\[[^]\n]{{0,40}}\] ){{0,4}}{_PREFIX}(?:\d+\.|<|(?<=[v-])[$X{{])",
 )
 # Unless told otherwise, these write or expect a v.
 _USES_V = re.compile(
