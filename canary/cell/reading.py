@@ -13,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
+
 from canary._util.masking import Mask
 from canary.model.outcome import (
     COMMAND,
@@ -44,6 +46,8 @@ class Scene:
     installed: Mapping[str, str]
     # Each package's top-level entries in site-packages.
     entries: Mapping[str, frozenset[str]]
+    # The lines in which each package states its requirements.
+    requires: Mapping[str, tuple[str, ...]]
     # Where the subject's entries lie in the project.
     sources: Mapping[str, str]
     # The upstreams' and the subject's import names, with their packages.
@@ -282,6 +286,19 @@ def _testimony(
     return tuple(imported.values()), tuple(dict.fromkeys(doubts))
 
 
+def _user_of_deprecated(scene: Scene, event: Event) -> str | None:
+    """The package below the subject that called what warns, in its own dependency or in Python."""
+    owners = [scene.owner(file) for file, _ in reversed(event["frames"])]
+    below = owners[: owners.index(scene.subject)] if scene.subject in owners else []
+    issuer = scene.owner(event["issuer"])
+    user = next((name for name in below if name and name != issuer), None)
+    if not (user and issuer):
+        return user
+    # A decorator's package is in the stack too, but does not require what it wraps.
+    names = (re.split(r"[^\w.-]", line)[0] for line in scene.requires[user])
+    return user if any(canonicalize_name(name) == issuer for name in names) else None
+
+
 def read(
     scene: Scene,
     events: Mapping[str, list[Event]],
@@ -299,6 +316,7 @@ def read(
             " ".join(scene.clean(event["message"]).split()),
             where,
             event["test"] and scene.clean(event["test"]),
+            _user_of_deprecated(scene, event),
         )
         for event in reversed(events["deprecation"])
         # Where a test calls one package and that calls another, the subject has no part in it.

@@ -204,6 +204,7 @@ class Runner:
             subject=subject.name,
             installed=versions,
             entries={name: package.entries for name, package in environment.installed.items()},
+            requires={name: package.requires for name, package in environment.installed.items()},
             sources=planned.sources,
             watched={
                 root: name

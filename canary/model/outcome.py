@@ -89,6 +89,8 @@ class Deprecation:
     message: str
     where: str
     test: str | None = None
+    # The package that used the deprecated thing, unless the subject or a test did.
+    caused_by: str | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,16 @@ from canary._util.words import listed, shortened
 from canary.model.report import CellReport, Remark, Report
 from canary.views import cells
 
+
+def _deprecations(cell: CellReport) -> Iterable[str]:
+    for found in cell.deprecations:
+        place = found.where
+        if name := found.caused_by:
+            release = f"{name} {cell.packages.get(name, '')}".strip()
+            place = f"caused by {release}, which {place} leads to"
+        yield f"{place}: {found.category}: {shortened(found.message)}"
+
+
 _OBSERVATIONS: dict[str, Callable[[CellReport], Iterable[str]]] = {
     "Blocked network access": lambda cell: (
         f'{host}; allow-hosts = ["{host}"] permits it' for host in cell.blocked
@@ -14,9 +24,7 @@ _OBSERVATIONS: dict[str, Callable[[CellReport], Iterable[str]]] = {
     "Flaky: failed, then passed in a fresh cell": lambda cell: (
         f"{failure.test}: {shortened(failure.error)}" for failure in cell.flaky
     ),
-    "New deprecation warnings": lambda cell: (
-        f"{d.where}: {d.category}: {shortened(d.message)}" for d in cell.deprecations
-    ),
+    "New deprecation warnings": _deprecations,
     "Expected to fail, but passed": lambda cell: cell.xpassed,
 }
 

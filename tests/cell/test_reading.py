@@ -20,6 +20,7 @@ SCENE = reading.Scene(
     subject="app",
     installed={"app": "1.0", "dep": "2.0"},
     entries={"app": frozenset({"app"}), "dep": frozenset({"dep"})},
+    requires={},
     sources={"app": "src/app"},
     watched={"app": "app", "dep": "dep"},
     mask=Mask(["hunter2-secret"]),

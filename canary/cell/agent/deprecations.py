@@ -27,6 +27,12 @@ def _stack() -> list[tuple[str, int]]:
     return frames[::-1]
 
 
+def _issuer(frame: FrameType | None) -> str:
+    """The file that called `warn`. Empty if compiled code did, as that has no frame."""
+    calls_warn = frame and any("warn" in name.lower() for name in frame.f_code.co_names)
+    return frame.f_code.co_filename if frame and calls_warn else ""
+
+
 def report(warning: Any, test: str | None = None) -> None:
     frames = getattr(warning, "compat_canary_stack", None)
     if frames is None:
@@ -38,7 +44,8 @@ def report(warning: Any, test: str | None = None) -> None:
     identity = (category, message, tuple(f for f in frames if f[0].startswith(settings["ours"])))
     if identity not in _reported:
         _reported.add(identity)
-        emit("deprecation", category=category, message=message, frames=frames, test=test)
+        origin = {"frames": frames, "issuer": warning.compat_canary_issuer}
+        emit("deprecation", category=category, message=message, test=test, **origin)
 
 
 def install() -> None:
@@ -51,6 +58,7 @@ def install() -> None:
     def note(warning: Any) -> None:
         if issubclass(warning.category, KINDS):
             warning.compat_canary_stack = _stack()
+            warning.compat_canary_issuer = _issuer(sys._getframe().f_back)
             if not settings["pytest"]:
                 report(warning)
         is_displayed = warnings._showwarnmsg_impl is display  # type: ignore[attr-defined]
