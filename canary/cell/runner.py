@@ -170,6 +170,7 @@ class Runner:
         holders = {holder for holder, _ in cell.resolution.uncapped}
         outcome = replace(
             outcome,
+            called=bool(events["called"]),
             reached=reach.reached(seen, programs),
             inputs=inputs.of_run(events, programs, environment.folder, inside, started)
             if is_watched
@@ -234,6 +235,7 @@ class Runner:
             "homes": stage.reach.homes(),
             "inside": self._inside(setup, scene),
             "borrowing": stage.borrowing.plan(suspicion),
+            "calls": setup.watches_calls,
             "live": setup.live,
             "has_live_lane": setup.has_live_lane,
             "allow_hosts": None if setup.live else list(setup.settings.allow_hosts),

@@ -86,6 +86,8 @@ class Setup:
     chosen: tuple[str, ...] = ()
     # Whether some lane runs the tests that are marked `live`.
     has_live_lane: bool = False
+    # Whether to find out if a function of the subject is called. A stored pass does not say.
+    watches_calls: bool = False
 
     def unbounded(self, name: str) -> tuple[str, ...]:
         """The subject's requirement without its bound.

@@ -126,6 +126,8 @@ class Outcome:
     imported: tuple[Imported, ...] = ()
     # Of the subject and its upstreams, those of which something was imported, read or run.
     reached: tuple[str, ...] = ()
+    # Whether a function of the subject was called, where the setup watches for that.
+    called: bool = False
     # Stamps of what it read outside the cell. None if that is not known.
     inputs: dict[str, str] | None = None
     # Packages of the tests that ran beside a version which they exclude, with their requirement.

@@ -41,6 +41,10 @@ def start(cell: dict[str, Any]) -> None:
             from . import runners
 
             runners.install()
+        if cell["calls"]:
+            from . import calls
+
+            calls.install()
         if cell["borrowing"]:
             from . import borrowing
 
