@@ -5,7 +5,8 @@ import os
 import shutil
 import tarfile
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from canary._util.errors import Trouble
@@ -27,6 +28,19 @@ class Built:
     def files(self) -> tuple[Archive, ...]:
         """List the wheels first: between uploads, installers would otherwise build the sdist."""
         return (*self.wheels, self.sdist)
+
+    @cached_property
+    def installed(self) -> frozenset[str]:
+        """List the files that any of the wheels installs."""
+        return frozenset(file for wheel in self.wheels for file in wheel.files)
+
+    @cached_property
+    def folders(self) -> frozenset[PurePosixPath]:
+        return frozenset(p for file in self.installed for p in PurePosixPath(file).parents)
+
+    @cached_property
+    def filenames(self) -> frozenset[str]:
+        return frozenset(PurePosixPath(f).name for f in self.installed if ".dist-info/" not in f)
 
 
 def _without_accidents(sdist: Path, target: Path, timestamp: int) -> None:

@@ -20,6 +20,8 @@ class GateResult:
     ok: bool
     status: Light
     summary: str = ""
+    # For a green gate of which "passed" would say too much: "skipped" or "reported".
+    qualifier: str | None = None
     # Each with its fix. They stay here when the gate is waived.
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

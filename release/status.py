@@ -2,26 +2,27 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from packaging.version import Version
 
 from canary._util.errors import Trouble, UsageError
-from canary._util.words import counted
-from canary.gating.packages import Archive, Position, identity, open_catalog, position
+from canary._util.words import listed
+from canary.gating.index import File, Release, Releases
+from canary.gating.packages import Archive, Catalog, Position, identity, open_catalog, position
+from canary.gating.published import fetch
 from canary.model.findings import Light
 from canary.project import git
 from canary.project.project import Project
 from canary.project.tags import Scheme
 from canary.project.text import read_pyproject
-from release import source
+from release import shipping, source
 from release.build import Builder
+from release.gates.support.roles import COMPILED
 from release.index import Index
 from release.interpreters import Interpreters
 from release.options import ReleaseSettings
-
-# Changes to these alone give users nothing new.
-_NOT_FOR_USERS = ("docs", "doc", "tests", "test", ".*", "*.md", "*.rst", "*.lock", "noxfile.py")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,16 +49,52 @@ def _branch(folder: Path, asked: str | None) -> tuple[str, str]:
     raise UsageError(f"git has no branch {asked or 'main'} here. Name one with --branch.")
 
 
-def _identity(project: Project, commit: str) -> tuple[str, Version]:
-    """Find the name and version at a commit."""
-    with open_catalog(project) as catalog:
-        copy = source.export(project.folder, catalog.uv.new_folder() / project.folder.name, commit)
+class _Main:
+    """The main branch, built no further than a question needs."""
 
-        def build() -> Archive:
-            requires = source.declared(read_pyproject(copy.folder), "requires-python")
-            return Builder(catalog, copy).sdist(Interpreters(catalog).for_building(requires, ()))
+    def __init__(self, project: Project, catalog: Catalog, commit: str) -> None:
+        self._catalog = catalog
+        self.copy = source.export(
+            project.folder, catalog.uv.new_folder() / project.folder.name, commit
+        )
+        self._builder = Builder(catalog, self.copy)
 
-        return identity(copy.folder, build)
+    @cached_property
+    def _python(self) -> str:
+        requires = source.declared(read_pyproject(self.copy.folder), "requires-python")
+        return Interpreters(self._catalog).for_building(requires, ())
+
+    @cached_property
+    def sdist(self) -> Archive:
+        return self._builder.sdist(self._python)
+
+    def differences(self, releases: Releases, release: Release) -> list[str]:
+        """Name what would ship otherwise than the index has it."""
+
+        def fetched(file: File) -> Archive:
+            return fetch(releases, file, self._catalog.uv.new_folder())
+
+        ours = self._builder.wheel(self.sdist, self._python)
+        native = self._catalog.python(self._python).tags
+        wheels = sorted(
+            (file for file in release.files if file.tags),
+            key=lambda file: (file.tags != ours.tags, file.tags.isdisjoint(native)),
+        )
+        sdists = [file for file in release.files if file.filename.endswith(".tar.gz")]
+        if not wheels and not sdists:
+            raise Trouble(f"{release.version} has no wheel and no .tar.gz to compare with")
+        theirs = (
+            fetched(wheels[0]) if wheels else self._builder.wheel(fetched(sdists[0]), self._python)
+        )
+        found = shipping.in_wheels(ours, theirs, self.copy.files)
+        if any(file.endswith(COMPILED) for file in ours.files):
+            if sdists:
+                found += shipping.in_compiled_sources(
+                    self.sdist, fetched(sdists[0]), self.copy.files
+                )
+            elif not found:
+                raise Trouble(f"{release.version} has no sdist to compare compiled code with")
+        return found
 
 
 def _pushed_tags(folder: Path) -> list[str]:
@@ -84,38 +121,29 @@ def _why_unpublished(folder: Path, scheme: Scheme, version: Version, local: str 
     return f"tag {scheme.spell(version)} was never pushed"
 
 
-def _unreleased(folder: Path, since: str, commit: str) -> int:
-    """Count the commits that changed what users get."""
-    ignored = (
-        f":(exclude,glob){pattern}{end}" for pattern in _NOT_FOR_USERS for end in ("", "/**")
-    )
-    paths = ("--", ".", *ignored)
-    if not git.demand(folder, "diff", "--name-only", since, commit, *paths):
-        return 0
-    return max(int(git.demand(folder, "rev-list", "--count", f"{since}..{commit}", *paths)), 1)
-
-
 def status(project: Project, options: ReleaseSettings) -> Standing:
     source.demand_package(project)
+    if not git.repository(project.folder):
+        raise UsageError(f"{project.folder} is not in a git repository, so it has no main branch")
+    branch, commit = _branch(project.folder, options.branch)
+    with open_catalog(project) as catalog:
+        return _standing(project, options, branch, _Main(project, catalog, commit))
+
+
+def _standing(project: Project, options: ReleaseSettings, branch: str, main: _Main) -> Standing:
     folder = project.folder
-    if not git.repository(folder):
-        raise UsageError(f"{folder} is not in a git repository, so it has no main branch")
-    branch, commit = _branch(folder, options.branch)
-    name, version = _identity(project, commit)
+    name, version = identity(main.copy.folder, lambda: main.sdist)
     scheme = Scheme(name, options.tag_prefix)
-    tags = scheme.local(folder)
-    yanked = {r.version: r.yanked for r in Index(project, options).releases(name)}
+    tags, index = scheme.local(folder), Index(project, options).reader()
+    releases = {release.version: release for release in index.of(name)}
+    yanked = {v: release.yanked for v, release in releases.items()}
     usable, place = [v for v in yanked if not yanked[v]], position(version, yanked)
     finals = [v for v in usable if not v.is_prerelease or v == version]
     served = max(finals or usable, default=None)
 
     def since(released: Version) -> tuple[Light, str]:
-        if released not in tags:
-            return Light.INCONCLUSIVE, (
-                f"there is no tag {scheme.spell(released)} here to compare {branch} with"
-            )
-        if commits := _unreleased(folder, f"refs/tags/{tags[released]}", commit):
-            return Light.RED, f"{branch} has {counted(commits, 'commit')} since {tags[released]}"
+        if found := main.differences(index, releases[released]):
+            return Light.RED, f"{branch} differs from it in {listed(found)}"
         return Light.GREEN, f"users have what {branch} has"
 
     if place is Position.SERVED and served and served > version:

@@ -29,8 +29,8 @@ def conclude(light: Light, text: str) -> None:
 
 
 def gate(result: GateResult) -> None:
-    word = "waived" if result.waiver else _WORDS[result.status]
-    style = "yellow" if result.waiver else _STYLES[result.status]
+    word = "waived" if result.waiver else result.qualifier or _WORDS[result.status]
+    style = "yellow" if result.waiver or result.qualifier else _STYLES[result.status]
     _print(
         (f"{result.name:<10}", "bold"), (f"{word:<9}", style), (result.waiver or result.summary, "")
     )
@@ -54,6 +54,8 @@ def verdict(report: Manifest, out: Path) -> None:
             "is ready to publish" if report.tag else "passed a rehearsal; publishing takes a tag"
         )
         waivers = f", with a waiver for {listed(waived)}" if waived else ""
+        if any(gate.name == "smoke" and gate.qualifier for gate in report.gates):
+            waivers += ", though it was not exercised"
         text = f"{release} {state}{waivers}. Files and manifest: {out}"
     say("")
     conclude(report.status, text)

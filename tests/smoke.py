@@ -33,7 +33,9 @@ def main():
     Path("pyproject.toml").write_text(PYPROJECT.replace('"backend"', '"release_backend"'))
     described = ["Description-Content-Type: text/plain", "", "A tiny library."]
     Path("recipe.json").write_text(json.dumps({**RECIPE, "metadata": described}))
-    expect(0, "canary-release", "check")
+    expect(3, "canary-release", "check")
+    Path("smoke.py").write_text("import tiny; assert tiny.ANSWER == 42\n")
+    expect(0, "canary-release", "check", "--smoke", "smoke.py")
     Path("tiny.py").write_text("import undeclared\n")
     expect(1, "canary-release", "check")
 

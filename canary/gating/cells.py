@@ -3,6 +3,7 @@
 from canary.cell import layout, log
 from canary.cell.trials import Trials
 from canary.evaluate.runs import opened
+from canary.packages.catalog import preferring_wheels
 from canary.packages.setups import prepare
 
-__all__ = ["Trials", "layout", "log", "opened", "prepare"]
+__all__ = ["Trials", "layout", "log", "opened", "preferring_wheels", "prepare"]

@@ -1,6 +1,6 @@
 """Ask an index for its releases."""
 
 from canary.resolve import indexes
-from canary.resolve.releases import Release, Releases
+from canary.resolve.releases import File, Release, Releases
 
-__all__ = ["Release", "Releases", "indexes"]
+__all__ = ["File", "Release", "Releases", "indexes"]

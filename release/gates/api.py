@@ -4,18 +4,19 @@ from packaging.version import Version
 
 from canary._util.words import counted
 from canary.gating import apis
-from canary.gating.index import Release
+from canary.gating.published import below
 from release.gates.support.candidate import Candidate
-from release.gates.support.findings import Findings, Note, Problem, Summary, advisory
-from release.index import Index
+from release.gates.support.findings import (
+    Findings,
+    Note,
+    Problem,
+    Reported,
+    Skipped,
+    Summary,
+    advisory,
+)
 
 _MOST_LISTED = 10
-
-
-def predecessor(releases: tuple[Release, ...], version: Version) -> Release | None:
-    """Find the highest release below `version`, preferring a final one, as users come from that."""
-    below = [release for release in releases if release.version < version and not release.yanked]
-    return max(below, key=lambda r: (not r.version.is_prerelease, r.version), default=None)
 
 
 def next_breaking(version: Version) -> Version:
@@ -27,9 +28,10 @@ def next_breaking(version: Version) -> Version:
 
 def _compared(candidate: Candidate) -> Findings:
     wheel = candidate.built.wheels[0]
-    releases = Index(candidate.project, candidate.options).reader()
-    if not (earlier := predecessor(releases.of(wheel.name), wheel.parsed_version)):
-        yield Summary("the index has no earlier release to compare with")
+    releases = candidate.releases
+    known = releases.of(wheel.name, candidate.options.as_of)
+    if not (earlier := next(iter(below(known, wheel.parsed_version)), None)):
+        yield Skipped("the index has no earlier release to compare with")
         return
     folder = candidate.source.folder
     project, catalog = candidate.project, candidate.catalog
@@ -49,7 +51,11 @@ def _compared(candidate: Candidate) -> Findings:
             yield Problem(f"and {counted(len(rest), 'more break')}", "`canary api diff` lists all.")
     if diff.unread:
         yield Note(f"{counted(len(diff.unread), 'compiled or unreadable module')} not compared")
-    yield Summary(f"{counted(len(diff.breaks), 'public break')} since {earlier.version}")
+    breaks = f"{counted(len(diff.breaks), 'public break')} since {earlier.version}"
+    if diff.breaks and not is_promised:
+        yield Reported(f"{breaks}, which the version number allows")
+    else:
+        yield Summary(breaks)
 
 
 def examine(candidate: Candidate) -> Findings:

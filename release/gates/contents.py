@@ -1,32 +1,19 @@
-"""Check that no module or data file of the package is missing from a wheel."""
+"""Hold each wheel's files against the project's, and against those of the last release."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from canary._util.words import counted, listed
 from canary.gating.packages import Archive, imports
 from canary.model.subject import module_name
 from canary.project import git
-from release.gates.support import homes
+from release.gates.support import changes, earlier, homes, roles
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary
 from release.options import matches
 
-# What projects keep inside a package and leave out of the wheel on purpose.
-_FOR_DEVELOPERS = re.compile(
-    r"(^|/)(tests?|testsuite|docs?|examples?|benchmarks?|__pycache__|[^/]*\.egg-info)/"
-    r"|(^|/)(test_[^/]*|[^/]*_tests?|tests|conftest)\.py$|(^|/)\.[^/]+(/|$)|\.py[co]$"
-    r"|(^|/)(README|CHANGE(S|LOG)|CONTRIBUTING|TODO|AGENTS|CLAUDE|LICEN[CS]E)(\.(md|rst|txt))?$"
-    r"|(^|/)(Makefile|CMakeLists\.txt|meson\.build|Cargo\.(toml|lock)|BUILD(\.bazel)?|ruff\.toml)$"
-)
-# Sources that a build turns into something else, by the endings of what it makes of them.
-_BUILT_FROM = {
-    (".so", ".pyd", ".dll", ".dylib"): re.compile(
-        r"\.(c|cc|cpp|cxx|h|hh|hpp|m|cu|f|f90|rs|pyx|pxd|pxi)(\.in|\.tp)?$"
-    ),
-    (".mo",): re.compile(r"\.pot?$"),
-}
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/v1"
 
 
 def _importable(path: str) -> str:
@@ -35,32 +22,61 @@ def _importable(path: str) -> str:
     return f"{folder}/{module}.py" if (module := module_name(name)) else path
 
 
-def _missing(candidate: Candidate, wheel: Archive) -> Iterator[str]:
+def _left_out(candidate: Candidate, wheel: Archive) -> dict[str, str]:
+    """Return the committed files of the package that a wheel lacks, by their place in it."""
     found = homes.of(candidate, wheel)
     shipped = set(map(_importable, wheel.files))
-    every_file = [file for built in candidate.built.wheels for file in built.files]
-    consumed = [
-        sources
-        for endings, sources in _BUILT_FROM.items()
-        if any(file.endswith(endings) for file in every_file)
-    ]
-    excused = {}
+    left_out = {}
     for file in candidate.source.files:
-        place = found.place(file) or (file if file in found.left_behind else None)
+        place = found.place(file) or (
+            file.removeprefix("src/") if file in found.left_behind else None
+        )
         if not place or {_importable(place), _importable(place.removesuffix(".in"))} & shipped:
             continue
         # A link to a folder is shipped as that folder's files.
-        if (candidate.source.folder / file).is_dir() and any(
-            name.startswith(f"{place}/") for name in shipped
-        ):
-            continue
-        is_consumed = any(sources.search(file) for sources in consumed)
-        if not is_consumed and not _FOR_DEVELOPERS.search(place):
-            yield file
-        elif place.endswith(".py") and not re.search("(^|/)tests?/", place):
-            excused[place] = file
-    # Whatever its name, a module that the package imports is part of it.
-    yield from sorted(map(excused.__getitem__, imports.needed(candidate.subject(wheel), excused)))
+        is_folder = (candidate.source.folder / file).is_dir()
+        if not is_folder or not any(name.startswith(f"{place}/") for name in shipped):
+            left_out[place] = file
+    meant = (*candidate.options.unshipped, *candidate.options.dropped)
+    return {place: file for place, file in left_out.items() if not matches(file, meant)}
+
+
+def _always_left_out(candidate: Candidate, left_out: dict[str, str]) -> set[str]:
+    """Return the places of those that the last release had in its source, and left out too."""
+    if not left_out or not (last := earlier.last(candidate)):
+        return set()
+    shipped = set(map(_importable, last.wheel.files))
+    # A wheel that lacks the package is no precedent.
+    if not any(file.endswith(".py") for file in shipped):
+        return set()
+    absent = {place for place in left_out if _importable(place) not in shipped}
+    old = {p for p in absent if not last.sources.isdisjoint((left_out[p], p, f"src/{p}"))}
+    # One more of a kind of which it ships none, such as a further icon's source.
+    kinds = {PurePosixPath(p).suffix for p in old} - {PurePosixPath(f).suffix for f in shipped}
+    return old | {
+        place
+        for place in absent
+        if (path := PurePosixPath(place)).suffix in kinds - {""}
+        and not roles.is_named(candidate.built.own, path.name)
+    }
+
+
+def _sorted_out(candidate: Candidate, wheel: Archive) -> tuple[tuple[str, ...], list[str]]:
+    """Return the files that a wheel must not lack, and those that users already do without."""
+    left_out = _left_out(candidate, wheel)
+    is_compiled = any(file.endswith(roles.COMPILED) for file in candidate.built.installed)
+    wanted = {
+        place: file
+        for place, file in left_out.items()
+        if not roles.is_for_developers(place)
+        and not (is_compiled and roles.COMPILED_FROM.search(file))
+    }
+    # Whatever its name and its past, a module that the package imports is part of it.
+    code = [p for p in left_out if p.endswith(".py") and not re.search("(^|/)tests?/", p)]
+    needed = imports.needed(candidate.subject(wheel), code)
+    old = _always_left_out(candidate, wanted) - needed
+    missing = (wanted.keys() - old) | needed
+    return tuple(sorted(left_out[p] for p in missing)), sorted(left_out[p] for p in old)
 
 
 def _code(wheel: Archive) -> dict[str, bytes]:
@@ -80,24 +96,51 @@ def _foreign(candidate: Candidate) -> Findings:
             yield Problem(cause, "Build the wheels again.")
 
 
-def _ignored(candidate: Candidate, wheel: Archive) -> Iterator[str]:
-    """List the files that the package has on this machine only. One may be its data."""
+def _ignored(candidate: Candidate, wheel: Archive) -> Findings:
+    """Name the files that the package has on this machine only. One may be its data."""
     found = homes.of(candidate, wheel)
-    if candidate.source.commit and found.sources:
-        ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
-        for file in git.demand(candidate.folder, *ignored, *found.sources.values()).split("\0"):
-            place = found.place(file)
-            if place and place not in wheel.files and not _FOR_DEVELOPERS.search(place):
-                yield file
+    if not candidate.source.commit or not found.sources:
+        return
+    arguments = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+    files = git.demand(candidate.folder, *arguments, *found.sources.values()).split("\0")
+    ignored = {
+        place: file
+        for file in files
+        if (place := found.place(file)) and place not in wheel.files
+        if not roles.is_for_developers(place) and not matches(file, candidate.options.unshipped)
+    }
+    needed = imports.needed(candidate.subject(wheel), [p for p in ignored if p.endswith(".py")])
+    if needed:
+        yield Problem(
+            f"the package imports {listed(sorted(ignored[p] for p in needed))}, which git ignores",
+            "Commit it: only committed files are built.",
+        )
+    if rest := [file for place, file in ignored.items() if place not in needed]:
+        yield Note(f"in the package, but ignored by git and so not shipped: {listed(rest)}")
+
+
+def _pointers(wheel: Archive) -> Findings:
+    if files := [f for f in wheel.files if wheel.content(f, len(_LFS_POINTER)) == _LFS_POINTER]:
+        yield Problem(
+            f"{wheel} has a Git LFS pointer in place of {listed(files)}",
+            "Run `git lfs install` and `git lfs pull`. On GitHub, check out with `lfs: true`.",
+        )
 
 
 def examine(candidate: Candidate) -> Findings:
     built = candidate.built
+    yield from changes.strays(candidate)
+    yield from _ignored(candidate, built.wheels[0])
+    if candidate.options.wheels:
+        yield from _foreign(candidate)
     lacking = defaultdict(list)
     for wheel in built.wheels:
-        missing = _missing(candidate, wheel)
-        if files := tuple(f for f in missing if not matches(f, candidate.options.unshipped)):
-            lacking[files].append(str(wheel))
+        yield from _pointers(wheel)
+        missing, old = _sorted_out(candidate, wheel)
+        if missing:
+            lacking[missing].append(str(wheel))
+        if old:
+            yield Note(f"left out of the wheel, as in {earlier.last(candidate)}: {listed(old)}")
         for entry in homes.of(candidate, wheel).untraced:
             yield Note(f"{entry} is not compared: the build makes it from no folder of the project")
     for files, wheels in lacking.items():
@@ -108,8 +151,7 @@ def examine(candidate: Candidate) -> Findings:
             f"Include them in {too}the wheel through the backend's settings, or list them in "
             "`unshipped` if that is meant.",
         )
-    if candidate.options.wheels:
-        yield from _foreign(candidate)
-    if ignored := list(_ignored(candidate, built.wheels[0])):
-        yield Note(f"in the package, but ignored by git and so not shipped: {listed(ignored)}")
     yield Summary("no module or data file is missing")
+    if last := earlier.last(candidate):
+        yield from changes.since(candidate, last)
+        yield Summary(f"nothing is lost since {last}")

@@ -6,9 +6,10 @@ from collections import defaultdict
 
 from canary._util.errors import Obstacle, Uninstallable
 from canary._util.words import counted, listed, shortened
-from release.gates.support import excuses, installing, modules
+from canary.gating.packages import Archive
+from release.gates.support import earlier, excuses, extras, installing, modules, syntax
 from release.gates.support.candidate import Candidate
-from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown
+from release.gates.support.findings import Findings, Note, Problem, Skipped, Summary, Unknown
 from release.gates.support.installing import Result, Target
 from release.gates.support.modules import Loadable
 
@@ -29,15 +30,15 @@ def _fix(result: Result, target: Target) -> str:
 
 def _with_extras(candidate: Candidate, target: Target, failed: dict[Loadable, Result]) -> Findings:
     """Take out of `failed` what an extra makes work."""
-    for extras in excuses.extras_to_try(dict(failed), target):
+    for chosen in excuses.extras_to_try(dict(failed), target):
         tasks = [task for task, result in failed.items() if _may_lack_a_package(result)]
         if not tasks:
             return
-        label = f"{target.wheel.name}[{','.join(extras)}]"
+        label = f"{target.wheel.name}[{','.join(chosen)}]"
         try:
-            results = installing.imports(candidate, target, tasks, extras).results
+            results = installing.imports(candidate, target, tasks, chosen).results
         except Uninstallable as error:
-            yield Note(f"{label} cannot be installed: {error}")
+            yield Note(f"not tried with {label}: {error}")
             continue
         by_name = {result.name: result for result in results}
         # An error that an extra uncovers says more than the missing package did.
@@ -46,6 +47,15 @@ def _with_extras(candidate: Candidate, target: Target, failed: dict[Loadable, Re
             yield Note(f"tried with {label}: {listed([task.name for task in working])}")
         for task in working:
             del failed[task]
+
+
+def _lived_with(candidate: Candidate, target: Target, failed: dict[Loadable, Result]) -> Findings:
+    """Take out of `failed` what needed the same of its users in the last release."""
+    by_need = defaultdict(list)
+    for task, need in excuses.lived_with(candidate, target, failed).items():
+        by_need[f"without {need}" if failed.pop(task).missing else f"with {need}"].append(task.name)
+    for need, names in by_need.items():
+        yield Note(f"failing {need}, as in {earlier.last(candidate)}: {listed(names)}")
 
 
 def _may_lack_a_package(result: Result) -> bool:
@@ -69,6 +79,7 @@ def _examine(candidate: Candidate, target: Target) -> Findings:
     # No extra excuses a package that `import NAME` fails on after `pip install NAME`.
     if is_usable:
         yield from _with_extras(candidate, target, failed)
+        yield from _lived_with(candidate, target, failed)
     groups = defaultdict(list)
     for result in failed.values():
         groups[re.sub(r"[^\s('\"]*site-packages.", "", result.error or "")].append(result)
@@ -77,6 +88,7 @@ def _examine(candidate: Candidate, target: Target) -> Findings:
         yield Problem(f"{which} failed: {shortened(said, 300)}", _fix(results[0], target))
     if failed:
         yield Note(f"log of Python {target.python.minor}: {bare.log}")
+    yield from extras.examine(candidate, target)
 
 
 def _on_one_python(candidate: Candidate, target: Target) -> Findings:
@@ -88,6 +100,44 @@ def _on_one_python(candidate: Candidate, target: Target) -> Findings:
         yield Note(f"log of Python {target.python.minor}: {candidate.log(error.details)}")
     except Obstacle as error:
         yield Unknown(error)
+
+
+def _library(candidate: Candidate, wheel: Archive) -> list[str]:
+    tasks = installing.planned(candidate, wheel)
+    return syntax.library_files(wheel, {task.name for task in tasks})
+
+
+def _later_imports(candidate: Candidate, wheel: Archive) -> Findings:
+    dangling = syntax.dangling_imports(wheel, _library(candidate, wheel))
+    # Another platform's wheel may have it.
+    elsewhere = {file.partition(".")[0].replace("/", ".") for file in candidate.built.installed}
+    if not (dangling := {m: place for m, place in dangling.items() if m not in elsewhere}):
+        return
+    last = earlier.last(candidate)
+    old = syntax.dangling_imports(last.wheel, _library(candidate, last.wheel)) if last else {}
+    for module, place in dangling.items():
+        cause = f"{place} imports {module}, which the wheel lacks"
+        if module in old:
+            yield Note(f"as in {last}, {cause}")
+        else:
+            yield Problem(cause, "Commit and ship it, or correct the import.")
+
+
+def _floor(candidate: Candidate, targets: list[Target]) -> Findings:
+    """Read the code as the oldest supported Python would, if that one was not run."""
+    wheel = targets[0].wheel
+    minor = syntax.floor(wheel)
+    if minor is None or any(target.python.minor == f"3.{minor}" for target in targets):
+        return
+    subject, files = candidate.subject(wheel), _library(candidate, wheel)
+    found = syntax.too_new(wheel, files, minor) if minor <= sys.version_info.minor else ()
+    if places := [p for p in found if not excuses.is_optional(subject, p.partition(":")[0])]:
+        yield Problem(
+            f"requires-python allows Python 3.{minor}, which cannot compile {listed(places, 3)}",
+            "Raise requires-python, or do without that syntax.",
+        )
+    else:
+        yield Note(f"Python 3.{minor}, the oldest that requires-python allows, is untested")
 
 
 def examine(candidate: Candidate) -> Findings:
@@ -107,9 +157,16 @@ def examine(candidate: Candidate) -> Findings:
         yield Note(f"read, but not installed on this machine: {listed(untried)}")
     if skipped := candidate.options.skip_imports:
         yield Note(f"left out by skip-imports: {listed(list(skipped))}")
-    tasks = installing.planned(candidate, targets[0].wheel)
+    wheel = targets[0].wheel
+    yield from _floor(candidate, targets)
+    yield from _later_imports(candidate, wheel)
+    tasks = installing.planned(candidate, wheel)
     points = sum(bool(task.group) for task in tasks)
-    yield Summary(
-        f"{counted(len(tasks) - points, 'module')} and {counted(points, 'entry point')} "
-        f"on Python {', '.join(target.python.minor for target in targets)}"
-    )
+    pythons = f"on Python {', '.join(target.python.minor for target in targets)}"
+    if tasks:
+        loaded = f"{counted(len(tasks) - points, 'module')} and {counted(points, 'entry point')}"
+        yield Summary(f"{loaded} {pythons}")
+    elif wheel.requirements or any(".dist-info/" not in file for file in wheel.files):
+        yield Skipped(f"it installs {pythons}, but there is no module to import")
+    else:
+        yield Problem("the wheel is empty", "Name the package in the backend's settings.")

@@ -1,6 +1,7 @@
-"""Run `twine check --strict`."""
+"""Run `twine check`. A warning refuses if it newly spoils the page on PyPI."""
 
 import logging
+import re
 from logging.handlers import BufferingHandler
 
 import rich
@@ -8,32 +9,52 @@ from twine.commands import check
 from twine.exceptions import TwineException
 
 from canary.gating.packages import Archive
+from release.gates.support import earlier
 from release.gates.support.candidate import Candidate
-from release.gates.support.findings import Findings, Problem, Summary
+from release.gates.support.findings import Findings, Note, Problem, Summary
 
+_MARKDOWN = re.compile(r"(?m)^(#+ \w|```\w*$)|\]\(https?:")
 _README = "Set `readme` in [project] to a file that renders, such as README.md."
 
 
-def _check(archive: Archive) -> Findings:
+def _complaint(archive: Archive, *, strict: bool) -> str | None:
     # twine prints its verdict through rich, and logs its reasons.
     reasons = BufferingHandler(capacity=1000)
     check.logger.setLevel(logging.WARNING)
     check.logger.addHandler(reasons)
     try:
         with rich.get_console().capture():
-            has_failed = check.check([str(archive.path)], strict=True)
-    except TwineException as error:
-        cause = str(error).replace(str(archive.path), str(archive))
-        yield Problem(f"twine: {cause}", "Correct the project's metadata.")
-        return
+            has_failed = check.check([str(archive.path)], strict=strict)
     finally:
         check.logger.removeHandler(reasons)
-    if has_failed:
-        said = " ".join(record.getMessage() for record in reasons.buffer)
-        yield Problem(f"twine: {' '.join(said.split())}", _README)
+    said = " ".join(record.getMessage() for record in reasons.buffer)
+    return f"twine: {' '.join(said.split())}" if has_failed else None
+
+
+def _spoils_the_page(archive: Archive) -> bool:
+    """Say whether PyPI shows no description, or Markdown as if it were reStructuredText."""
+    text = archive.metadata.get("description", "").strip()
+    is_untyped = not archive.metadata.get("description_content_type")
+    return text in ("", "UNKNOWN") or (is_untyped and bool(_MARKDOWN.search(text)))
+
+
+def _check(candidate: Candidate, archive: Archive) -> Findings:
+    try:
+        warning = _complaint(archive, strict=True)
+        error = warning and _complaint(archive, strict=False)
+    except TwineException as failure:
+        cause = str(failure).replace(str(archive.path), str(archive))
+        yield Problem(f"twine: {cause}", "Correct the project's metadata.")
+        return
+    if error:
+        yield Problem(error, _README)
+    elif warning:
+        last = earlier.last(candidate) if _spoils_the_page(archive) else None
+        is_new = _spoils_the_page(archive) and not (last and _spoils_the_page(last.wheel))
+        yield Problem(warning, _README) if is_new else Note(warning)
 
 
 def examine(candidate: Candidate) -> Findings:
     for archive in candidate.built.files:
-        yield from _check(archive)
-    yield Summary("twine check --strict passes")
+        yield from _check(candidate, archive)
+    yield Summary("twine check passes")

@@ -17,7 +17,7 @@ from packaging.utils import parse_wheel_filename
 from canary._util.words import listed
 from canary.gating.packages import Archive
 from release.gates.support.candidate import Candidate
-from release.gates.support.findings import Findings, Note, Problem, Summary
+from release.gates.support.findings import Findings, Note, Problem, Skipped, Summary
 
 Problems = Iterator[Problem]
 _MIB = 2**20
@@ -172,7 +172,7 @@ def _is_from_git(local: str, commit: str | None) -> bool:
 def examine(candidate: Candidate) -> Findings:
     built = candidate.built
     if not candidate.options.pypi_rules:
-        yield Summary("not applied: pypi-rules is false")
+        yield Skipped("not applied: pypi-rules is false")
         return
     if local := built.sdist.parsed_version.local:
         cause = f"PyPI refuses the local version {built.sdist.parsed_version}"

@@ -5,7 +5,15 @@ import re
 from canary._util.words import counted
 from canary.gating import apis
 from release.gates.support.candidate import Candidate
-from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown, advisory
+from release.gates.support.findings import (
+    Findings,
+    Note,
+    Problem,
+    Skipped,
+    Summary,
+    Unknown,
+    advisory,
+)
 
 _README = re.compile(r"(?i)readme\.(md|markdown)")
 
@@ -15,7 +23,7 @@ def _audited(candidate: Candidate) -> Findings:
     pages = [source.folder / name for name in source.files if _README.fullmatch(name)]
     found = apis.check_readme(candidate.project, candidate.catalog, wheel, pages, as_of)
     if not found:
-        yield Summary("not checked: there is no README in Markdown")
+        yield Skipped("not checked: there is no README in Markdown")
         return
     for finding in found.findings:
         fix = "Mend the block, or mark the line with `# canary: ignore`."

@@ -1,23 +1,22 @@
-"""Run the project's smoke script against the clean install, without keys or network."""
+"""Exercise the clean install, without keys or network: by the project's script, or its tests."""
 
-import ast
 import contextlib
 import re
 import shutil
 from functools import partial
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from canary._util.errors import Obstacle, Uninstallable
-from canary._util.parsing import SCOPES, parse
 from canary._util.words import listed, shortened
 from canary.config.settings import Settings
 from canary.gating.cells import log
-from release.gates.support import installing
+from canary.model.outcome import Outcome
+from release.gates.support import extras, installing, suite
 from release.gates.support.candidate import Candidate
-from release.gates.support.findings import Findings, Note, Problem, Summary, Unknown
+from release.gates.support.findings import Findings, Note, Problem, Skipped, Summary, Unknown
 from release.gates.support.installing import Target
-
-NOT_EXERCISED = "imported, not exercised"
 
 
 def _stage(candidate: Candidate, script: Path) -> tuple[Path, str]:
@@ -33,12 +32,33 @@ def _stage(candidate: Candidate, script: Path) -> tuple[Path, str]:
     return folder, script.name
 
 
-def _only_defines(script: Path) -> bool:
-    with contextlib.suppress(SyntaxError):
-        tree = parse(script.read_bytes())
-        lines = tree.body[bool(ast.get_docstring(tree)) :]
-        return all(isinstance(line, (ast.Import, ast.ImportFrom, *SCOPES)) for line in lines)
-    return False
+def _whole(error: str, printed: list[str]) -> str:
+    """Add the lines that an error goes on over. `sys.exit("why")` leaves only such a line."""
+    if error.startswith("exited with status"):
+        return f"{error}, after printing: {shortened(printed[-1])}" if printed else error
+    starts = [number for number, line in enumerate(printed) if line.endswith(error)]
+    rest = printed[starts[-1] + 1 :] if starts else []
+    return shortened(" ".join(" ".join([error, *rest]).split()), 500)
+
+
+def _fix(target: Target, outcome: Outcome, error: str, printed: list[str]) -> str:
+    missing = re.findall(r"No module named '([\w.]+)'", "\n".join(printed))[-1:]
+    words = {*missing, *re.findall(r"\w[\w.-]*\w", error)}
+    offered = extras.offered(target)
+    for extra in sorted(offered, key=lambda extra: len(offered[extra])):
+        absent = (p for p in offered[extra] if canonicalize_name(p) not in outcome.installed)
+        if package := next((p for p in absent for w in words if extras.resembles(p, w)), None):
+            return (
+                f"{package} comes with an extra. If the script is to use that, add "
+                f'with = ["{target.wheel.name}[{extra}]"] to [tool.canary.release].'
+            )
+    if missing and re.match("ModuleNotFoundError|ImportError", error):
+        return (
+            f"Declare what provides {missing[0]}, if the package needs it. For what only the "
+            f'script needs, add with = ["NAME"] or ["{target.wheel.name}[EXTRA]"] to '
+            "[tool.canary.release]."
+        )
+    return "Fix the package or the script."
 
 
 def _examine(candidate: Candidate, target: Target, folder: Path, script: str) -> Findings:
@@ -48,7 +68,7 @@ def _examine(candidate: Candidate, target: Target, folder: Path, script: str) ->
     with contextlib.suppress(Obstacle):
         installing.bare_imports(candidate, target)
     try:
-        outcome = installing.run(candidate, target, folder, settings)
+        outcome = installing.run(candidate, target, folder, settings, calls=True).outcome
     except Obstacle as obstacle:
         is_wheels = isinstance(obstacle, Uninstallable) and not obstacle.only_for_tests
         why = "the wheel does not install" if is_wheels else obstacle
@@ -59,28 +79,31 @@ def _examine(candidate: Candidate, target: Target, folder: Path, script: str) ->
     printed = log.ending(Path(outcome.folder, "log.txt")).strip().splitlines()
     for failure in outcome.failures:
         place = f" at {failure.where}" if failure.where else ""
-        error = failure.error
-        if error.startswith("exited with status"):  # sys.exit("why") leaves no traceback.
-            error += f", after printing: {shortened(printed[-1])}" if printed else ""
-        fix = "Fix the package or the script."
-        if failure.error.startswith("ModuleNotFoundError"):
-            fix = "Declare what the package needs; --with adds what only the script needs."
-        yield Problem(f"{script} failed{place}: {error}", fix)
+        error = _whole(failure.error, printed)
+        yield Problem(f"{script} failed{place}: {error}", _fix(target, outcome, error, printed))
         yield Note(f"log of Python {target.python.minor}: {Path(outcome.folder, 'log.txt')}")
     unawaited = re.compile(rf"{re.escape(Path(script).name)}:(\d+): RuntimeWarning: coroutine .*")
     for found in filter(None, map(unawaited.search, printed)):
         yield Problem(f"{script} never awaits its call on line {found[1]}", "Use asyncio.run().")
-    if not any(imported.package == target.wheel.name for imported in outcome.imported):
-        yield Summary(f"{NOT_EXERCISED}: {script} never imported the package")
-    elif _only_defines(folder / script):
-        yield Summary(f"{NOT_EXERCISED}: {script} calls nothing. It runs without pytest")
+    if outcome.failures:
+        return
+    if idle := "ran no test" if outcome.refusal else installing.idleness(target, outcome):
+        yield Unknown(
+            f"not exercised: {script} {idle}. Make it use the package as a user would. It runs "
+            "as a program, without pytest."
+        )
     else:
         yield Summary(f"{script} passed")
 
 
 def examine(candidate: Candidate) -> Findings:
-    if not candidate.options.smoke:
-        yield Summary(f"{NOT_EXERCISED}: no smoke script is set")
-        return
-    folder, script = _stage(candidate, candidate.options.smoke)
-    yield from installing.on_each(candidate, partial(_examine, folder=folder, script=script))
+    _ = candidate.built
+    if candidate.options.smoke:
+        folder, script = _stage(candidate, candidate.options.smoke)
+        yield from installing.on_each(candidate, partial(_examine, folder=folder, script=script))
+    elif candidate.options.imports_only:
+        yield Skipped("imported, not exercised: `imports-only` is set")
+    elif suite.exists(candidate):
+        yield from installing.on_each(candidate, suite.examine)
+    else:
+        yield Unknown(f"not exercised: there is no smoke script, and no test. {suite.HOW}")

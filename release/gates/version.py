@@ -2,10 +2,11 @@
 
 import contextlib
 import re
+import tomllib
 
 from canary._util.errors import Obstacle, Trouble
-from canary._util.words import listed
-from canary.project import git
+from canary._util.words import counted, listed
+from canary.project import git, workspace
 from canary.project.tags import parse_version
 from release.gates.support import homes, installing, modules
 from release.gates.support.candidate import Candidate
@@ -98,6 +99,26 @@ def _index(candidate: Candidate) -> Findings:
         )
     elif held.same:
         yield Note(f"the index already holds {listed(list(held.same))}, with the same bytes")
+    served = (r.version for r in candidate.releases.of(candidate.built.sdist.name) if not r.yanked)
+    if higher := [v for v in served if v > version and not v.is_prerelease]:
+        yield Note(f"the index serves {max(higher)}, so installers will not choose {version}")
+
+
+def _elsewhere(candidate: Candidate) -> Findings:
+    """Say where the repository tells of this version otherwise, without harm to the files."""
+    sdist, folder = candidate.built.sdist, candidate.folder
+    version = sdist.parsed_version
+    is_rehearsal = candidate.source.commit and not candidate.tag
+    if is_rehearsal and (tag := candidate.scheme.local(folder).get(version)):
+        behind = int(git.demand(folder, "rev-list", "--count", f"refs/tags/{tag}..HEAD"))
+        place = f"{counted(behind, 'commit')} back" if behind else "on a later commit"
+        yield Note(f"the tag {tag} is {place}. Move it, check it out, or raise the version.")
+    lock = workspace.around(candidate.source.folder).root / "uv.lock"
+    with contextlib.suppress(OSError, ValueError):
+        for package in tomllib.loads(lock.read_text(encoding="utf-8")).get("package", ()):
+            locked = parse_version(str(package.get("version")))
+            if package.get("name") == sdist.name and locked and locked != version:
+                yield Note(f"uv.lock names {locked}, not {version}. Run `uv lock`, and commit it.")
 
 
 def _attribute(candidate: Candidate) -> Findings:
@@ -129,6 +150,7 @@ def examine(candidate: Candidate) -> Findings:
     yield from _tree(candidate)
     yield from _files(candidate)
     yield from _index(candidate)
+    yield from _elsewhere(candidate)
     yield from _attribute(candidate)
     tag = f"tag {candidate.tag}" if candidate.tag else "no tag, so this is a rehearsal"
     yield Summary(f"{candidate.built.sdist.parsed_version}; {tag}")

@@ -29,7 +29,7 @@ from release.publish.upload import AlreadyExists, Uploader
 
 _FILENAME = re.compile(r"\w[\w.+!-]*\.(whl|tar\.gz)")
 _NO_LOGIN = (
-    "there is no login for the index. Publish from GitHub Actions with `id-token: write`, or "
+    "there is no login for the index. Publish from GitHub Actions or GitLab CI, or "
     "give twine one: TWINE_USERNAME and TWINE_PASSWORD, .pypirc or the keyring."
 )
 

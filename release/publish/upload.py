@@ -13,11 +13,10 @@ from twine.package import PackageFile
 from canary._util import verbose
 from canary._util.errors import Trouble
 from canary._util.words import shortened
-from canary.github import actions
 from release import output
 from release.errors import Refused
 from release.publish.repository import TOKEN_USER, Repository
-from release.publish.trusted import Exchange
+from release.publish.trusted import Exchange, service
 
 _SILENCE = 300
 _FIXES = {
@@ -49,7 +48,7 @@ class Uploader:
         self._twine.set_client_certificate(repository.client_certificate)
         for scheme in ("http://", "https://"):
             self._twine.session.mount(scheme, _Impatient(max_retries=3))
-        is_trusted = actions.is_running() and not repository.login
+        is_trusted = bool(service()) and not repository.login
         self.exchange = Exchange(repository.url, self._twine.session) if is_trusted else None
         self.has_credentials = bool(is_trusted or repository.login or repository.client_certificate)
         # PyPI fails an upload that has them unless its token was minted.

@@ -10,7 +10,9 @@ from releasing.warehouse import Warehouse
 @pytest.fixture(autouse=True)
 def _outside_ci(monkeypatch, tmp_path):
     """Neither the job that runs these tests nor the user's logins have a say."""
-    for name in [n for n in os.environ if n.startswith(("GITHUB_", "ACTIONS_", "TWINE_"))]:
+    for name in [
+        n for n in os.environ if n.startswith(("GITHUB_", "GITLAB_", "ACTIONS_", "TWINE_"))
+    ]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
     monkeypatch.setattr("twine.utils.DEFAULT_CONFIG_FILE", str(tmp_path / "pypirc"))

@@ -53,6 +53,9 @@ class Project(Library):
         self.write(tree)
 
     def configure(self, settings="", more=""):
+        """Unless a test says otherwise, it does without pytest, which is slow to start."""
+        if "imports-only" not in settings:
+            settings += "\nimports-only = true"
         self.write({"pyproject.toml": f"{BUILD_SYSTEM}[tool.canary.release]\n{settings}\n{more}"})
 
     def release(self, tag="v1.0"):

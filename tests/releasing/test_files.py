@@ -119,7 +119,7 @@ def test_missing_files_secrets_and_a_bad_readme_are_reported_at_once(app):
         "tests/.env": "OPENAI_API_KEY=sk-0123456789",
         "docs/upload.md": TOKEN,
         "prod.env": "OPENAI_API_KEY=sk-0123456789",
-        "mockingbird/a.key": KEY,
+        "examples/a.key": KEY,
     }
     app.write(
         {
@@ -132,7 +132,7 @@ def test_missing_files_secrets_and_a_bad_readme_are_reported_at_once(app):
 
     result = app.check()
 
-    assert result.failed == {"metadata", "contents", "secrets"}
+    assert result.failed == {"metadata", "contents", "secrets", "install"}
     assert "syntax errors in markup" in result.problems("metadata")
     assert all(name in result.problems("contents") for name in missing)
     assert all(f" in {name}. " in result.problems("secrets") for name in secrets)
@@ -150,8 +150,6 @@ def test_what_sound_projects_leave_out_or_ship_raises_no_alarm(app):
             "app/demo.pem": KEY,
             ".env.example": "API_KEY=put-yours-here",
             "tests/.env": "FOO=bar",
-            "dummyserver/server.key": KEY,
-            "tests/certs/server.key": KEY,
         }
     )
     app.release()
@@ -159,7 +157,6 @@ def test_what_sound_projects_leave_out_or_ship_raises_no_alarm(app):
     result = app.check()
 
     assert result.code == 0
-    assert "tests/certs/server.key" in result.notes("secrets")
     assert {path.name for path in app.dist.iterdir()} == {WHEEL, SDIST, MANIFEST}
 
 

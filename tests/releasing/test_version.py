@@ -82,7 +82,7 @@ def test_a_project_in_a_monorepo_takes_its_own_tag_and_its_submodule(tmp_path, i
     app, vendored = Project(tmp_path / "mono" / "libs" / "app"), Library(tmp_path / "vendored")
     vendored.commit()
     app.configure('tag-prefix = "lib/"\nskip-imports = ["app.vendored"]')
-    app.write({"smoke.py": "import app.vendored.app"})
+    app.write({"smoke.py": "import app.vendored.app\napp.answer()"})
     app.git("init", "../..")
     app.git("-c", "protocol.file.allow=always", "submodule", "add", vendored.folder, "app/vendored")
     app.git("add", "--all")
@@ -112,7 +112,7 @@ def test_so_does_one_that_cannot_tell_and_a_script_that_calls_nothing_is_no_exer
 
     assert checked.check("--smoke", script, "--with", "absent").code == 3
     assert not (checked.dist / MANIFEST).exists()
-    assert "not exercised" in checked.check("--smoke", script).gate("smoke")["summary"]
+    assert "not exercised" in checked.check("--smoke", script).problems("smoke")
 
 
 def test_an_index_that_is_down_is_no_pass_and_no_refusal(app, index):

@@ -29,11 +29,27 @@ CLAIMS = {
     "environment": "PyPI",
     "event_name": "push",
 }
+GITLAB = "https://gitlab.com"
+GITLAB_CLAIMS = {
+    "sub": "project_path:octo/tools/app:ref_type:tag:ref:v1.0",
+    "project_path": "octo/tools/app",
+    "ci_config_ref_uri": "gitlab.com/octo/tools/app//.gitlab-ci.yml@refs/tags/v1.0",
+    "ref_path": "refs/tags/v1.0",
+    "sha": "0" * 40,
+    "environment": "pypi",
+}
 
 
 @functools.cache
 def _key():
     return rsa.generate_private_key(65537, 2048)
+
+
+def identity(issuer, audience, claims):
+    now = int(time.time())
+    standard = {"iss": issuer, "aud": audience, "iat": now, "exp": now + 300}
+    claims = {**claims, **standard, "jti": uuid.uuid4().hex}
+    return jwt.encode(claims, jwt.Key.load(_key(), "RS256"), "RS256")
 
 
 class _Handler(simple_server.WSGIRequestHandler):
@@ -128,10 +144,8 @@ class Warehouse:
         is_job = request.get("HTTP_AUTHORIZATION", "").lower() == "bearer request-token"
         if not is_job or "api-version" not in query:
             return "401 Unauthorized", ""
-        [audience], now = query["audience"], int(time.time())
-        standard = {"iss": ISSUER, "aud": audience, "iat": now, "exp": now + 300}
-        claims = {**self.claims, **standard, "jti": uuid.uuid4().hex}
-        return _json("200 OK", value=jwt.encode(claims, jwt.Key.load(_key(), "RS256"), "RS256"))
+        [audience] = query["audience"]
+        return _json("200 OK", value=identity(ISSUER, audience, self.claims))
 
     def _mint(self, body):
         try:
@@ -139,7 +153,7 @@ class Warehouse:
                 *(json.loads(body)["token"], jwt.Key.load(_key().public_key(), "RS256"), ["RS256"]),
                 options={"require": ["iat", "exp", "aud"], "strict_aud": True},
                 audience="pypi",
-                issuer=ISSUER,
+                issuer=[ISSUER, GITLAB],
                 leeway=30,
             )
         except (ValueError, KeyError, jwt.DecodeError):
@@ -147,10 +161,11 @@ class Warehouse:
         except jwt.InvalidTokenError:
             return _refusal("invalid-token")
         matched = ("repository", "repository_owner", "repository_owner_id", "job_workflow_ref")
+        expected = GITLAB_CLAIMS if claims["iss"] == GITLAB else {n: CLAIMS[n] for n in matched}
         if (
-            any(claims.get(name) != CLAIMS[name] for name in matched)
+            any(claims.get(name) != value for name, value in expected.items())
             or claims.get("environment", "").lower() != "pypi"
-            or claims["event_name"] == "pull_request_target"
+            or claims.get("event_name") == "pull_request_target"
         ):
             return _refusal("invalid-publisher")
         if claims["jti"] in self._spent:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from canary._util.errors import Obstacle, Trouble
 from canary._util.threads import Once
@@ -18,6 +18,9 @@ from release.build import Builder, Built
 from release.errors import Refused
 from release.interpreters import Interpreters
 from release.options import ReleaseSettings
+
+if TYPE_CHECKING:
+    from canary.gating.index import Releases
 
 T = TypeVar("T")
 
@@ -58,6 +61,19 @@ class Candidate:
         except (Obstacle, Refused):
             raise Trouble("not run, because nothing was built") from None
 
+    @property
+    def python(self) -> str:
+        """Return the interpreter that builds."""
+        requires = source.declared(self.project.pyproject, "requires-python")
+        return self.interpreters.for_building(requires, self.options.python)
+
+    @property
+    def releases(self) -> "Releases":
+        """Return what the index had when it was first asked."""
+        from release.index import Index  # Slow to import, and the build must not wait for that.
+
+        return self.once("releases", lambda: Index(self.project, self.options).reader())
+
     def subject(self, wheel: Archive) -> Subject:
         """Describe a wheel as cells take it."""
 
@@ -81,10 +97,8 @@ class Candidate:
             for rival in self.tags_at_head:
                 if rival != self.tag and self.scheme.version(rival):
                     git.demand(self.source.folder, "update-ref", "-d", f"refs/tags/{rival}")
-        requires = source.declared(self.project.pyproject, "requires-python")
-        python = self.interpreters.for_building(requires, self.options.python)
-        sdist = self.builder.sdist(python)
-        own = self.builder.wheel(sdist, python)
+        sdist = self.builder.sdist(self.python)
+        own = self.builder.wheel(sdist, self.python)
         if not self.options.wheels:
             return Built(sdist, (own,), own)
         brought = [self.builder.brought(path) for path in sorted(self.options.wheels.glob("*.whl"))]

@@ -5,9 +5,14 @@ import re
 import sys
 from collections.abc import Iterator
 
+from canary._util.errors import Uninstallable
 from canary._util.parsing import parse
 from canary.gating.packages import Archive, imports
-from canary.model.subject import Subject, is_for_developers
+from canary.model.sameness import error_type
+from canary.model.subject import Subject
+from release.gates.support import installing, modules
+from release.gates.support.candidate import Candidate
+from release.gates.support.extras import offered, resembles, squeezed
 from release.gates.support.installing import Result, Target
 from release.gates.support.modules import Loadable
 
@@ -21,17 +26,13 @@ _WINDOWS_API = re.compile(r"^(Attribute|Import)Error: .*\b(windll|oledll|WinDLL|
 _NAMED_FOR_A_SYSTEM = re.compile(
     r"\._|[._](win|tk)|(win(32|dows)?|mac(os)?|osx|darwin|unix|posix|linux|emscripten|android)(\b|_)"
 )
+_ABSENT_NAME = re.compile(r"ImportError: cannot import name '(\w+)'")
+# Whether or not the last release had one of these, no user can do anything about it.
+_FAULT = re.compile(
+    r"(Import|Syntax|Indentation|Tab|Name|UnboundLocal|Attribute|Type|Value|FileNotFound|Index"
+    r"|Recursion|ZeroDivision)Error"
+)
 _ASKS_THE_SYSTEM = re.compile(r"\b(sys\.platform|os\.name|platform\.system|sys\.version_info)\b")
-
-
-def _squeezed(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
-
-
-def _resembles(package: str, module: str | None) -> bool:
-    """Say whether a package probably holds a module, as PyYAML holds yaml."""
-    top = _squeezed((module or "").partition(".")[0])
-    return bool(top) and _squeezed(package) in (top, f"py{top}", f"python{top}", f"{top}py")
 
 
 def _is_guarded(wheel: Archive, module: str, line: int) -> bool:
@@ -58,38 +59,25 @@ def _is_for_elsewhere(task: Loadable, result: Result, target: Target) -> bool:
     if not is_its_own and not _NAMED_FOR_A_SYSTEM.search(task.module):
         return False
     extras = ("", *target.wheel.extras)
-    declared = [r for r in target.wheel.requirements if _resembles(r.name, result.missing)]
+    declared = [r for r in target.wheel.requirements if resembles(r.name, result.missing)]
     # Declared for other systems alone. A marker on Python's version is no such sign.
     is_left_out = bool(declared) and all(
         re.search("platform|os_name", str(r.marker))
         and not any(target.python.selects(r.marker, extra) for extra in extras)
         for r in declared
     )
+    # six.moves offers winreg only where Python has it.
+    absent = _ABSENT_NAME.match(result.error or "")
+    is_borrowed = (
+        absent and "circular" not in absent.string and absent[1] in sys.stdlib_module_names
+    )
+    lacking = absent[1] if absent and is_borrowed else (result.missing or "").partition(".")[0]
     return bool(
         is_left_out
-        or _NOT_EVERYWHERE.fullmatch((result.missing or "").partition(".")[0])
+        or _NOT_EVERYWHERE.fullmatch(lacking)
         or _WINDOWS_API.search(result.error or "")
         or (line and _is_guarded(target.wheel, module, line))
     )
-
-
-def _offered(target: Target) -> dict[str, list[str]]:
-    """Return the extras that are meant for users, with the packages that each adds here."""
-    requirements, selects = target.wheel.requirements, target.python.selects
-    added = {
-        extra: [r.name for r in requirements if selects(r.marker, extra) and not selects(r.marker)]
-        for extra in target.wheel.extras
-        # These bring so much that they would hide a dependency which was never declared.
-        if not is_for_developers(extra)
-    }
-    return {extra: names for extra, names in added.items() if names}
-
-
-def _is_probed(wheel: Archive, module: str) -> bool:
-    """Say whether the package tries to import a module, and so knows it to be optional."""
-    probe = re.compile(rb"\btry:.*\s+import %b\b" % module.encode())
-    code = (wheel.content(file) for file in wheel.files if file.endswith(".py"))
-    return any(map(probe.search, code))
 
 
 def _is_only_tried(subject: Subject, module: str) -> bool:
@@ -101,51 +89,98 @@ def _is_only_tried(subject: Subject, module: str) -> bool:
     return bool(uses) and all(use.is_tried for use in uses)
 
 
+def is_optional(subject: Subject, file: str) -> bool:
+    """Say whether the package imports a private module only under a condition."""
+    module = imports.module_of(file)
+    name = module.rpartition(".")[2]
+    uses = [use for use in imports.mentioning(subject, name) if use.module == module]
+    return name.startswith("_") and bool(uses) and not any(use.is_certain for use in uses)
+
+
 def _is_meant_for(extra: str, packages: list[str], task: Loadable, result: Result) -> bool:
-    is_named = _squeezed(extra) in map(_squeezed, re.split(r"[._]", task.module))
-    return is_named or any(_resembles(package, result.missing) for package in packages)
+    is_named = squeezed(extra) in map(squeezed, re.split(r"[._]", task.module))
+    return is_named or any(resembles(package, result.missing) for package in packages)
+
+
+def _absent_package(task: Loadable, result: Result, target: Target) -> str | None:
+    """Name the module that a failure lacked, if no declared package or own file should be it."""
+    host, parts = (result.missing or "").partition(".")[0], task.module.split(".")
+    is_own = any(file.partition("/")[0] in (host, f"{host}.py") for file in target.wheel.files)
+    # Such as `import utils` for the file beside it.
+    is_own |= host != parts[-1] and "/".join([*parts[:-1], f"{host}.py"]) in target.wheel.files
+    is_declared = any(resembles(r.name, host) and not r.marker for r in target.wheel.requirements)
+    return None if is_own or is_declared else host or None
 
 
 def excuse(
     task: Loadable, result: Result, target: Target, tasks: list[Loadable], subject: Subject
 ) -> str | None:
-    """Say why no user meets this failure, if none does. A command has no excuse."""
+    """Say why no user meets this failure, if the wheel shows that. A command has no excuse."""
     if task.kind == "command":
         return None
     if _is_for_elsewhere(task, result, target):
         return "made for another system or Python"
-    host, parts = result.missing or "", task.module.split(".")
-    # What is declared has to work, and a part of a package that is there is no absent host.
-    if (
-        not host.isidentifier()
-        or any(file.partition("/")[0] in (host, f"{host}.py") for file in target.wheel.files)
-        or (host != parts[-1] and "/".join([*parts[:-1], f"{host}.py"]) in target.wheel.files)
-        or any(_is_meant_for(*offer, task, result) for offer in _offered(target).items())
-        or any(_resembles(r.name, host) and not r.marker for r in target.wheel.requirements)
-        or host in sys.stdlib_module_names
-    ):
+    host = _absent_package(task, result, target)
+    if not host or host != result.missing or host in sys.stdlib_module_names:
+        return None
+    if any(_is_meant_for(*offer, task, result) for offer in offered(target).items()):
         return None
     groups = (t.group for t in tasks if t.kind == "plugin" and t.module == task.module)
-    if (
-        any(re.match(rf"{host}(\b|[_\d])", group, re.IGNORECASE) for group in groups)
-        or {host.lower(), "contrib"}.intersection(parts[1:])
-        or (re.search(rf"[._]{host}", task.module) and _is_probed(target.wheel, host))
-        or _is_only_tried(subject, task.module)
-        or (host == "pytest" and re.search(r"[._](py)?test", task.module))
-    ):
+    is_plugin = any(re.match(rf"{host}(\b|[_\d])", group, re.IGNORECASE) for group in groups)
+    if is_plugin or _is_only_tried(subject, task.module):
         return f"made for those who have {host}"
     return None
 
 
+def _need(task: Loadable, result: Result, target: Target) -> str | None:
+    """Say what a module wants of its user: a package, or something such as Django's settings."""
+    if task.kind == "command" or not result.error or not result.frames:
+        return None
+    if result.missing:
+        return _absent_package(task, result, target)
+    return None if _FAULT.match(result.error) else error_type(result.error)
+
+
+def lived_with(
+    candidate: Candidate, target: Target, failed: dict[Loadable, Result]
+) -> dict[Loadable, str]:
+    """Return the modules that wanted the same of their users in the last release, and what."""
+    mains = modules.main_packages(target.wheel)
+    needs = {t: _need(t, result, target) for t, result in failed.items() if t.name not in mains}
+    wanting = {task: need for task, need in needs.items() if need}
+    if not wanting or not (control := installing.control(candidate, target)):
+        return {}
+    related = [
+        task
+        for task in installing.planned(candidate, control.wheel)
+        if any(f"{other.module}.".startswith(f"{task.module}.") for other in wanting)
+    ]
+    try:
+        results = {r.name: r for r in installing.imports(candidate, control, related).results}
+    except Uninstallable:
+        return {}
+    # A last release that does not import at all shows nothing about its modules.
+    if any(results[name].error for name in mains & results.keys()):
+        return {}
+    before = {(t.module, _need(t, results[t.name], control)) for t in related if t.name in results}
+    return {
+        task: need
+        for task, need in wanting.items()
+        for module, old in before
+        # A framework's demand holds for new modules too, and a package's for those inside it.
+        if old == need and (not failed[task].missing or f"{task.module}.".startswith(f"{module}."))
+    }
+
+
 def extras_to_try(failed: dict[Loadable, Result], target: Target) -> Iterator[tuple[str, ...]]:
     """Return each extra that adds something, the likeliest first, and then all of them together."""
-    offered = _offered(target)
+    adding = offered(target)
 
     def rank(extra: str) -> tuple[bool, int]:
-        is_likely = any(_is_meant_for(extra, offered[extra], *pair) for pair in failed.items())
-        return not is_likely, len(offered[extra])
+        is_likely = any(_is_meant_for(extra, adding[extra], *pair) for pair in failed.items())
+        return not is_likely, len(adding[extra])
 
-    useful = sorted(offered, key=rank)
+    useful = sorted(adding, key=rank)
     yield from ((extra,) for extra in useful)
     if len(useful) > 1:
         yield tuple(useful)

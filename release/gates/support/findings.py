@@ -28,6 +28,20 @@ class Note(str):
 class Summary(str):
     """What the gate established if it passes, in a few words."""
 
+    qualifier: str | None = None
+
+
+class Skipped(Summary):
+    """Why the gate had nothing to check, or was told not to."""
+
+    qualifier = "skipped"
+
+
+class Reported(Summary):
+    """What the gate found, and has no leave to refuse."""
+
+    qualifier = "reported"
+
 
 Finding = Problem | Unknown | Note | Summary
 Findings = Iterator[Finding]
@@ -35,10 +49,11 @@ Findings = Iterator[Finding]
 
 def advisory(findings: Findings, setting: str) -> Findings:
     """For a gate that only reports until `setting` turns it on."""
-    would_refuse = False
+    would_refuse = is_unsure = False
     try:
         for finding in findings:
             would_refuse |= isinstance(finding, Problem)
+            is_unsure |= isinstance(finding, Unknown)
             if isinstance(finding, Problem):
                 yield Note(finding.cause)
             else:
@@ -46,10 +61,10 @@ def advisory(findings: Findings, setting: str) -> Findings:
     except Interrupted:
         raise
     except Exception as error:  # Not even a fault of ours lets it stop a release.
-        yield Summary("not checked")
+        yield Skipped("not checked")
         yield Note(error)
-    if would_refuse:
-        yield Summary(f"{setting} would refuse this")
+    if would_refuse or is_unsure:
+        yield Reported(f"{setting} would refuse this" if would_refuse else "not all was checked")
 
 
 def judge(gate: str, findings: Iterable[Finding], waiver: str | None) -> GateResult:
@@ -61,11 +76,13 @@ def judge(gate: str, findings: Iterable[Finding], waiver: str | None) -> GateRes
     problems, unknowns = texts(Problem), texts(Unknown)
     status = Light.RED if problems else Light.INCONCLUSIVE if unknowns else Light.GREEN
     ok = status is Light.GREEN
+    qualifiers = (f.qualifier for f in found if isinstance(f, Summary) and f.qualifier)
     return GateResult(
         name=gate,
         ok=ok,
         status=status,
         summary="; ".join(texts(Summary)) if ok else "",
+        qualifier=next(qualifiers, None) if ok else None,
         problems=(*problems, *unknowns),
         notes=texts(Note),
         waiver=None if ok else waiver,

@@ -27,6 +27,11 @@ class Homes:
                 return entry + file.removeprefix(source)
         return None
 
+    def source(self, installed: str) -> str | None:
+        """Say where an installed file would lie in the project."""
+        entry, slash, inner = installed.partition("/")
+        return self.sources[entry] + slash + inner if entry in self.sources else None
+
 
 def _renamed(modules: set[str], files: set[str]) -> str | None:
     """Find the folder with most of a package's modules, which package_dir may have renamed."""

@@ -1,9 +1,11 @@
 """Run cells that hold a built wheel and what `pip install` would add today."""
 
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,15 +14,18 @@ from packaging.tags import sys_tags
 from canary._util import threads
 from canary._util.errors import Trouble, UsageError
 from canary.config.settings import Settings
-from canary.gating.cells import prepare
+from canary.gating.cells import preferring_wheels, prepare
 from canary.gating.packages import Archive
+from canary.model.cell import Setup
+from canary.model.evidence import Trial
 from canary.model.outcome import Outcome
 from canary.model.pins import Request
 from canary.model.python import Python
-from release.gates.support import modules
+from release.gates.support import earlier, modules
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Finding, Findings, Problem, Summary
 from release.gates.support.modules import Loadable
+from release.gates.support.roles import COMPILED
 from release.options import matches
 
 
@@ -40,6 +45,7 @@ class Result:
     missing: str | None = None
     # Modules and lines, outermost first.
     frames: tuple[tuple[str, int | None], ...] = ()
+    is_unfinished: bool = False
 
 
 @dataclass(frozen=True)
@@ -102,22 +108,58 @@ def on_each(
         where = f"on Python {', '.join(seen_on[finding])}"
         if isinstance(finding, Problem):
             return replace(finding, cause=f"{where}: {finding.cause}")
-        return Summary(f"{finding} {where}") if isinstance(finding, Summary) else finding
+        return type(finding)(f"{finding} {where}") if isinstance(finding, Summary) else finding
 
     return list(map(placed, seen_on))
 
 
-def run(candidate: Candidate, target: Target, folder: Path, settings: Settings) -> Outcome:
-    """Run a command in a copy of `folder`. Neither [tool.canary] nor a stored result has a say."""
-    options = candidate.options
-    settings = replace(settings, timeout=options.timeout, no_cache=True)
+def control(candidate: Candidate, target: Target) -> Target | None:
+    """Return the last release on the same Python, if there is one that runs there."""
+    last = earlier.last(candidate)
+    wheel = last and last.wheel_for(target.python)
+    return Target(target.python, wheel) if wheel else None
+
+
+def _setup(candidate: Candidate, target: Target, folder: Path, settings: Settings) -> Setup:
+    settings = replace(settings, timeout=candidate.options.timeout, no_cache=True)
     subject = replace(candidate.subject(target.wheel), extras=settings.extras)
     setup = prepare(candidate.catalog, subject, target.python, settings, folder)
-    outcome = candidate.trials.attempt(setup, Request(as_of=options.as_of), as_users=True).outcome
-    outcome.demand_installed()
-    if outcome.doubts:
-        raise Trouble(f"the wheel may not be what ran: {outcome.doubts[0]}")
-    return outcome
+    has_live_lane = bool(candidate.project.configuration.settings("live").secrets)
+    return replace(setup, has_live_lane=has_live_lane)
+
+
+def resolve(candidate: Candidate, target: Target, extras: tuple[str, ...]) -> None:
+    """Do what may fail in an install, resolving and building, without downloading any wheel."""
+    settings = Settings(command=("python",), extras=extras)
+    setup = _setup(candidate, target, candidate.catalog.uv.new_folder(), settings)
+    request = Request(as_of=candidate.options.as_of)
+    # As for the wheel itself: the sdists of a past date would meet today's compilers.
+    preferring_wheels(request, partial(candidate.catalog.cell, setup), lambda _: not request.as_of)
+
+
+def run(
+    candidate: Candidate, target: Target, folder: Path, settings: Settings, *, calls: bool = False
+) -> Trial:
+    """Run a command or the tests in a copy of `folder`. No stored result has a say."""
+    setup = replace(_setup(candidate, target, folder, settings), watches_calls=calls)
+    trial = candidate.trials.attempt(setup, Request(as_of=candidate.options.as_of), as_users=True)
+    trial.outcome.demand_installed()
+    if trial.outcome.doubts:
+        raise Trouble(f"the wheel may not be what ran: {trial.outcome.doubts[0]}")
+    return trial
+
+
+def idleness(target: Target, outcome: Outcome) -> str | None:
+    """Say how a run that passed, and was watched for calls, fell short of using the wheel."""
+    wheel = target.wheel
+    if wheel.name not in outcome.reached:
+        return "never reached the package"
+    # A call of compiled code cannot be seen, and some packages are only constants or data.
+    if outcome.called or any(file.endswith(COMPILED) for file in wheel.files):
+        return None
+    code = (wheel.content(f) for f in wheel.files if f.endswith(".py") and "/tests/" not in f)
+    has_functions = any(re.search(rb"(?m)^\s*(async )?def (?!_[^_]|__getattr)", c) for c in code)
+    return "called no function of the package" if has_functions else None
 
 
 def imports(
@@ -130,20 +172,15 @@ def imports(
     planned.write_bytes(msgspec.json.encode(tasks))
     written.touch()
     command = ("python", Path(script).name, str(planned), str(written))
-    outcome = run(candidate, target, folder, Settings(command=command, extras=extras))
-    results = msgspec.json.Decoder(Result).decode_lines(written.read_bytes())
-    ending = outcome.failures[0].error if outcome.failures else "it ended the process"
-    log = Path(outcome.folder, "log.txt")
-    if unfinished := tasks[len(results) :]:
-        results.append(Result(unfinished[0].name, error=ending))
-        # A hang would cost the full time again for each module that leads to it.
-        if unfinished[1:] and "timed out" not in ending:
-            family = f"{unfinished[0].module}."
-            rest = [task for task in unfinished[1:] if not f"{task.module}.".startswith(family)]
-            results += imports(candidate, target, rest, extras).results if rest else ()
-    elif outcome.failures:
-        results.append(Result("leaving Python after the imports", error=ending))
-    return Imports(tuple(results), log)
+    outcome = run(candidate, target, folder, Settings(command=command, extras=extras)).outcome
+    lines = msgspec.json.Decoder(Result).decode_lines(written.read_bytes())
+    results = {result.name: result for result in lines}
+    if outcome.failures or len(results) < len(tasks):
+        ending = outcome.failures[0].error if outcome.failures else "it ended the process"
+        unfinished = [name for name, result in results.items() if result.is_unfinished]
+        for name in unfinished or ["importing all modules and leaving Python"]:
+            results[name] = Result(name, error=ending)
+    return Imports(tuple(results.values()), Path(outcome.folder, "log.txt"))
 
 
 def planned(candidate: Candidate, wheel: Archive) -> list[Loadable]:

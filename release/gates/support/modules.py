@@ -12,6 +12,8 @@ from canary._util.errors import Uninstallable
 from canary.gating.packages import Archive, imports
 from canary.model.subject import Subject, import_roots, module_name
 
+COMMANDS = ("console_scripts", "gui_scripts")
+_PARSER = re.compile(rb"(?m)^\s*(import|from) (argparse|optparse|click|typer|docopt)\b")
 _TESTS = re.compile(r"(^|/)(tests|testsuite|testing/suite|conftest)[./]")
 # Without an __init__.py, such a folder holds files that the package copies or runs, not modules.
 _DATA_FOLDER = re.compile(
@@ -27,6 +29,8 @@ class Loadable:
     # A module, module:attribute, or a script's file.
     target: str
     group: str = ""
+    # Whether a command parses its arguments, so that `--help` keeps it from doing its work.
+    has_help: bool = False
 
     @property
     def module(self) -> str:
@@ -40,7 +44,7 @@ def main_packages(wheel: Archive) -> set[str]:
     return named or {root for root in roots if not root.startswith("_")}
 
 
-def _entry_points(wheel: Archive) -> list[EntryPoint]:
+def entry_points(wheel: Archive) -> list[EntryPoint]:
     folders = {file.partition("/")[0] for file in wheel.files}
     infos = [zipfile.Path(wheel.path, f"{f}/") for f in folders if f.endswith(".dist-info")]
     try:
@@ -85,10 +89,13 @@ def tasks(wheel: Archive, subject: Subject) -> Iterator[Loadable]:
             Loadable("script", name, file) if is_script else Loadable("module", name, name)
         )
     yield from (found[name] for name in sorted(found))
-    for point in _entry_points(wheel):
-        is_command = point.group in ("console_scripts", "gui_scripts")
+    for point in entry_points(wheel):
+        is_command = point.group in COMMANDS
         target = point.value.partition("[")[0].replace(" ", "")
         # Some groups hold settings or paths, which nobody loads.
         if is_command or re.fullmatch(r"[\w.]+(:[\w.]+)?", target):
             name = f"the entry point {point.name} in {point.group}"
-            yield Loadable("command" if is_command else "plugin", name, target, point.group)
+            has_help = is_command and bool(_PARSER.search(wheel.source(target.partition(":")[0])))
+            yield Loadable(
+                "command" if is_command else "plugin", name, target, point.group, has_help
+            )
