@@ -18,12 +18,14 @@ CYCLE = {
 def test_each_module_is_imported_as_the_first(app, index):
     index.add("dep", "1.1", files={"dep/inner.py": ""})
     app.write({**CYCLE, "app/c.py": "import app\napp.a.X", "app/d.py": "import dep\ndep.inner"})
+    app.write({"app/_private.py": "from app.b import Y"})
     app.release()
 
     problems = app.check().problems("install")
 
     assert all(f"app.{name} failed" in problems for name in "bcd")
     assert "app.a failed" not in problems
+    assert "_private" not in problems
 
 
 @pytest.mark.parametrize("has_fork", [True, False])

@@ -223,9 +223,12 @@ class Importer:
     def import_together(self) -> None:
         """A fork skips the end of a process, where a module may hang or crash."""
         with open(self.results, encoding="utf-8") as file:
-            errors = {line["name"]: line.get("error") for line in map(json.loads, file)}
+            results = {line["name"]: line for line in map(json.loads, file)}
         modules = [name for name, task in self.tasks.items() if task["kind"] == "module"]
-        import_quietly([name for name in modules if not errors[name]])
+        import_quietly([name for name in modules if not results[name].get("error")])
+        # No user imports a private module first, so it only has to work after the others.
+        for name in (name for name in modules if "._" in name and results[name].get("frames")):
+            self.record(self.tasks[name], attempt(lambda: load(self.tasks[name])))  # noqa: B023
 
 
 def import_quietly(names: list[str]) -> None:
