@@ -20,7 +20,7 @@ class Probe:
     error: str | None = None
     # The packages that the failure points at, most likely first.
     suspects: tuple[str, ...] = ()
-    # Those that only the names of the test and its files point at.
+    # Those that only the test's name and its file's imports point at.
     hunches: tuple[str, ...] = ()
 
     @property

@@ -63,6 +63,8 @@ class _Search:
         self._lab, self._good, self._bad, self._hints = lab, good, bad, hints
         self._moved = [name for name in _differences(good.pins, bad.pins) if name in good.pins]
         self._suspects = [*bad.suspects, *hints]
+        if set(self._suspects).isdisjoint(self._moved):
+            self._suspects += bad.hunches
 
     def _probe(self, fixed: Pins, base: Pins | None = None) -> Probe | None:
         return self._lab.probe([Move(fixed, base or self._bad.pins)])[0]

@@ -1,7 +1,6 @@
 """Trying versions on behalf of a search, and reading each trial as an answer to its question."""
 
 import itertools
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from canary.model.evidence import Trial
 from canary.model.outcome import Failure, Kind, Outcome
 from canary.model.pins import Request
 from canary.model.sameness import gist
+from canary.search import suspects
 from canary.search.boundary import Probe
 from canary.search.culprits import Move
 from canary.search.span import Span
@@ -20,16 +20,6 @@ from canary.search.span import Span
 Reading = Callable[[Outcome], Failure | bool | None]
 # Past this, a wider search saves hardly a round.
 _WIDEST = 7
-
-
-def _named(text: str, installed: Iterable[str]) -> tuple[str, ...]:
-    words = {word.replace("_", "-") for word in re.findall(r"\w+", text.lower())}
-    return tuple(name for name in installed if name in words)
-
-
-def _suspects(failure: Failure, installed: Iterable[str]) -> tuple[str, ...]:
-    """The packages that the error names, then the innermost of its traceback."""
-    return tuple(dict.fromkeys([*_named(failure.error, installed), *failure.packages[:3]]))
 
 
 def _identity(pins: Mapping[str, str]) -> frozenset[tuple[str, str]]:
@@ -86,9 +76,10 @@ class Prober:
             return None
         probe = Probe(pins)
         if isinstance(answer, Failure):
-            place = f"{answer.test} {answer.where}"
-            hunches = _named(f"{place} {place.replace('_', ' ')}", pins)
-            probe = Probe(pins, gist(answer.error), _suspects(answer, pins), hunches)
+            clues = (answer, suspects.source_of(answer, self.setup), pins)
+            probe = Probe(
+                pins, gist(answer.error), suspects.suspects(*clues), suspects.hunches(*clues)
+            )
         self.has_wavered |= self.history.get(key, probe).passed != probe.passed
         self._trials[key], self.history[key] = trial, probe
         return probe

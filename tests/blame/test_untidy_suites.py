@@ -1,6 +1,8 @@
 """Blame where the control is red too, or useless, or the tests get in each other's way."""
 
+import itertools
 import platform
+import re
 import shlex
 import sys
 
@@ -207,3 +209,19 @@ def test_python_is_the_cause_when_the_same_pins_pass_on_another(app, other_pytho
     assert (cause["package"], cause["first_bad"]) == ("python", platform.python_version())
     assert f"Python {cause['first_bad']}" in result.output
     assert main(shlex.split(cause["reproduce"])[1:]) == 1
+
+
+def test_the_package_that_supplies_a_name_in_the_error_is_tried_first(app, index):
+    others = [f"other{number}" for number in range(8)]
+    for name, version in itertools.product(others, ("1.0", "2.0")):
+        index.add(name, version)
+    index.add("dep", "1.1", "class Client:\n def __init__(self, app): pass")
+    index.add("dep", "2.0", "class Client:\n def __init__(self): pass")
+    app.declare("dep", *others)
+    app.lock("dep==1.1", *(f"{name}==1.0" for name in others))
+    app.write({"app/__init__.py": "from dep import Client\nClient(app=1)\n" + GOOD})
+
+    result = app.run("fresh", *QUICKLY)
+
+    assert causes(result) == {("dep", "1.1", "2.0")}
+    assert not re.search("blame: .*other", result.output)
