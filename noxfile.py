@@ -64,7 +64,7 @@ def incidents(session: nox.Session) -> None:
 @nox.session(venv_backend="uv")
 def lint(session: nox.Session) -> None:
     """Run ruff on all code, and check the source's types and import directions."""
-    install(session, "lint")
+    install(session, "lint", "bench")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
@@ -74,14 +74,14 @@ def lint(session: nox.Session) -> None:
 @nox.session(venv_backend="uv", default=False)
 def bench(session: nox.Session) -> None:
     """Time the tool against hand-written set-ups. Arguments name the scenarios to run."""
-    session.install(".")
+    session.install(".", *nox.project.dependency_groups(PYPROJECT, "bench"))
     session.run("python", "benchmarks/against_peers.py", *session.posargs)
 
 
 @nox.session(venv_backend="uv", default=False)
 def scale(session: nox.Session) -> None:
     """Measure time and memory on inputs of ten times the usual size."""
-    install(session, "test")
+    install(session, "test", "bench")
     session.run("python", "benchmarks/scale.py", *session.posargs)
 
 
