@@ -23,6 +23,7 @@ from canary.packages.catalog import Catalog
 from canary.project.project import Project
 from canary.search.boundary import Boundary
 from canary.search.culprits import Culprit
+from canary.search.suspects import source_of
 
 _LINK_LABELS = ("change|release|history|news", "repo|source|code|github", "home")
 
@@ -40,9 +41,9 @@ def _links(lab: OneTest, package: str, version: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found[:2]))) or tuple(filter(None, found[2:]))
 
 
-def _api_changes(project: Project, lab: OneTest, cause: Cause) -> tuple[str, ...]:
+def _api_changes(lab: OneTest, cause: Cause) -> tuple[str, ...]:
     """A nicety: whatever goes wrong here, the cause stands."""
-    setup, file = lab.setup, (cause.where or "").rpartition(":")[0]
+    setup = lab.setup
     try:
         if not explaining.may_point_at_api(cause.error):
             return ()
@@ -52,9 +53,7 @@ def _api_changes(project: Project, lab: OneTest, cause: Cause) -> tuple[str, ...
             )
             for v in (cause.last_good, cause.first_bad)
         )
-        homes = (project.folder, setup.subject.unpacked)
-        code = next((path.read_bytes() for home in homes if (path := home / file).is_file()), b"")
-        return explaining.explain(old, new, cause.error, code.decode(errors="replace"))
+        return explaining.explain(old, new, cause.error, source_of(cause.where, setup))
     except Interrupted:
         raise
     except Exception:
@@ -153,7 +152,7 @@ def describe(project: Project, lab: OneTest, lane: Lane, culprit: Culprit, cause
         yanked=tuple(str(release.version) for release in releases if release and release.yanked),
         together_with=dict(culprit.partners),
         test_only=name not in for_users,
-        api=_api_changes(project, lab, cause),
+        api=_api_changes(lab, cause),
         links=_links(lab, name, found.first_bad),
         reproduce=reproduction(project, lab.trials.catalog, lane, cell, lab.test),
     )

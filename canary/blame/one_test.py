@@ -77,7 +77,10 @@ class OneTest(Prober):
                 self._genuine.add(error)
             else:
                 self.go_alone()
-        return self.read(trial)
+        probe = self.read(trial)
+        if probe and probe.passed and self.measure.result(trial.outcome) is not True:
+            return replace(probe, only_as_far=True)
+        return probe
 
     def _run(self, request: Request) -> Probe | None:
         trial = self.attempt(request)

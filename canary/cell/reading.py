@@ -32,6 +32,8 @@ from canary.model.outcome import (
 
 Event = dict[str, Any]
 Frames = Iterable[tuple[str, int | str]]
+# In Python's own output, an error that led to another.
+_REASON = re.compile(r"(?m)^(.*)\n\r?\n(?:The above exception was|During handling of the above)")
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,11 @@ class Scene:
         own += [f for f in inwards[:project_frames] if f[0].startswith(f"{self.project}{os.sep}")]
         return f"{self.clean(own[0][0])}:{own[0][1]}" if own else None
 
-    def trail(self, stage: Stage, frames: Frames) -> Trail:
+    def trail(self, stage: Stage, frames: Frames, reasons: Iterable[str]) -> Trail:
         """Keep the lines that are the same under any pins: the project's and the subject's."""
         own = (frame for frame in frames if frame[0] == "<string>" or self.where([frame]))
-        return Trail(stage, tuple((sys.intern(self.clean(file)), int(line)) for file, line in own))
+        lines = tuple((sys.intern(self.clean(file)), int(line)) for file, line in own)
+        return Trail(stage, lines, self.clean("\n".join(reasons)))
 
     def failure(
         self, test: str, error: str, frames: Frames = (), kind: Kind = Kind.ERROR
@@ -155,7 +158,7 @@ def _command(
     trails = {}
     if status and not failure:
         error, frames = _last_traceback(log)
-        trails[COMMAND] = scene.trail(Stage.CALL, frames)
+        trails[COMMAND] = scene.trail(Stage.CALL, frames, _REASON.findall(log))
         failure = scene.failure(COMMAND, error or f"exited with status {status}", frames)
     result = Status.FAILED if failure else Status.PASSED
     return Outcome(
@@ -202,7 +205,7 @@ def _results(scene: Scene, events: list[Event]) -> Outcome:
             kind = Kind.DEPRECATION if event.get("deprecation") else Kind.ERROR
             failures[test] = scene.failure(test, error, event.get("frames", ()), kind)
             stage = Stage.__members__.get(str(event["phase"]).upper(), Stage.CALL)
-            trails[test] = scene.trail(stage, event.get("frames", ()))
+            trails[test] = scene.trail(stage, event.get("frames", ()), event.get("reasons", ()))
         if event["phase"] not in ("collect", "session"):
             tests[test] = Status.FAILED if test in failures else status
     flaky = tuple(failure for test, failure in rerun.items() if tests.get(test) is Status.PASSED)

@@ -55,6 +55,8 @@ class Trail(NamedTuple):
     stage: Stage
     # The lines of the tests and the subject in its traceback, outermost first.
     lines: tuple[tuple[str, int], ...]
+    # The errors that led to its own.
+    reasons: str = ""
 
 
 class Shift(StrEnum):

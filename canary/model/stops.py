@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from canary.model.outcome import Failure, Kind, Outcome, Shift, Stage, Trail
-from canary.model.sameness import shape
+from canary.model.sameness import lines_of, shape
 
 _ABOUT_API = re.compile(r"(Import|ModuleNotFound|Attribute|Name|Syntax|Type)Error|\w+Warning")
 _NO_KEY = re.compile(
@@ -31,10 +31,15 @@ class Stop(NamedTuple):
     outcome: Outcome
 
     @property
+    def trail(self) -> Trail | None:
+        return self.outcome.trails.get(self.failure.test)
+
+    @property
     def is_for_want_of_access(self) -> bool:
         """Whether it lacks a key or the network, so that no release could get it further."""
-        error = self.failure.error
-        text = self.outcome.messages.get(self.failure.test, error)
+        test, error, trail = self.failure.test, self.failure.error, self.trail
+        said = f"{self.outcome.messages.get(test, error)}\n{trail.reasons if trail else ''}"
+        text = "\n".join(lines_of(said, ()))
         is_cut_off = self.outcome.blocked and _NO_NETWORK.search(text)
         return bool(is_cut_off or _NO_KEY.search(text)) and not _ABOUT_A_NAME.match(error)
 
@@ -58,8 +63,7 @@ def shift(now: Stop, then: Stop) -> Shift | None:
     """Say how a failure differs from another of the same test. None if it is the same."""
     if now.failure.kind is Kind.LOST:
         return Shift.EARLIER
-    trails = [stop.outcome.trails.get(stop.failure.test) for stop in (now, then)]
-    moved = _by_trail(*trails)
+    moved = _by_trail(now.trail, then.trail)
     if not moved and shape(now.failure.error) == shape(then.failure.error):
         return None
     if now.is_for_want_of_access:

@@ -132,7 +132,7 @@ def failures_of(outcome: Outcome, control: Outcome | None, settings: Settings) -
                 f"{d.category}: {d.message}",
                 Kind.DEPRECATION,
                 d.where,
-                (),
+                (d.caused_by,) if d.caused_by else (),
                 False,
             )
             for d in new_deprecations(outcome, control)

@@ -22,6 +22,8 @@ class Probe:
     suspects: tuple[str, ...] = ()
     # Those that only the test's name and its file's imports point at.
     hunches: tuple[str, ...] = ()
+    # It counts as a pass, because it fails no sooner than in the control.
+    only_as_far: bool = False
 
     @property
     def passed(self) -> bool:
@@ -33,6 +35,8 @@ def passes(probe: Probe | None) -> bool | None:
 
 
 def in_words(probe: Probe | None) -> str:
+    if probe and probe.only_as_far:
+        return "gets as far as the control"
     return {None: "no answer", True: "passes", False: "fails"}[passes(probe)]
 
 

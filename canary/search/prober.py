@@ -76,7 +76,7 @@ class Prober:
             return None
         probe = Probe(pins)
         if isinstance(answer, Failure):
-            clues = (answer, suspects.source_of(answer, self.setup), pins)
+            clues = (answer, suspects.source_of(answer.where, self.setup), pins)
             probe = Probe(
                 pins, gist(answer.error), suspects.suspects(*clues), suspects.hunches(*clues)
             )

@@ -14,9 +14,9 @@ def _named(text: str, installed: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in installed if name in words)
 
 
-def source_of(failure: Failure, setup: Setup) -> str:
-    """Return the text of the project's or the subject's file in which it arose."""
-    file = (failure.where or "").rpartition(":")[0]
+def source_of(where: str | None, setup: Setup) -> str:
+    """Return the text of the project's or the subject's file in which a failure arose."""
+    file = (where or "").rpartition(":")[0]
     paths = (home / file for home in (setup.project.folder, setup.subject.unpacked))
     return next((path.read_text("utf-8", "replace") for path in paths if path.is_file()), "")
 

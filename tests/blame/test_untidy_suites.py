@@ -225,3 +225,14 @@ def test_the_package_that_supplies_a_name_in_the_error_is_tried_first(app, index
 
     assert causes(result) == {("dep", "1.1", "2.0")}
     assert not re.search("blame: .*other", result.output)
+
+
+@pytest.mark.parametrize("command", [(), ("--", "python", "-c", "import app, dep; dep.ask()")])
+def test_a_missing_key_is_seen_inside_the_error_that_wraps_it(app, index, command):
+    wraps = "def ask():\n try: {}['DEP_API_KEY']\n except KeyError: raise OSError('it failed')"
+    index.add("dep", "1.1", CONNECTS + wraps)
+    index.add("dep", "2.0", CONNECTS + "def ask(): raise ValueError('a column is missing')")
+    app.lock("dep==1.1")
+    app.tests("import app\n" + ASKS)
+
+    assert remedy(app.run("fresh", *command)) == ["dep<2.0"]

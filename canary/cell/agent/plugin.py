@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE: it has no assertions.
 from __future__ import annotations
 
 import faulthandler
+import itertools
 import os
 import signal
 import sys
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 
 # pytest's own root may be a subfolder, or a workspace's; ids are reported from the project's.
 _prefix = {"add": "", "remove": ""}
+_MOST_REASONS = 5
+# pytest takes some 50 ms to show a failure with its source, and a broken upstream brings hundreds.
+_FAILURES_WITH_SOURCE = 20
+_failures = itertools.count(1)
 
 
 def _id(nodeid: str) -> str:
@@ -37,6 +42,24 @@ def _is_worker(config: Any) -> bool:
     return hasattr(config, "workerinput")
 
 
+def _text(error: BaseException) -> str:
+    try:
+        message = str(error)
+    except Exception:
+        message = ""
+    return f"{type(error).__name__}: {message[:2000]}".rstrip(": ")
+
+
+def _reasons(error: BaseException) -> list[str]:
+    """List the errors that led to this one, which a library may have wrapped in its own."""
+    found: list[str] = []
+    inner = error.__cause__ or error.__context__
+    while inner is not None and len(found) < _MOST_REASONS:
+        found.append(_text(inner)[:500])
+        inner = inner.__cause__ or inner.__context__
+    return found
+
+
 def _describe(error: BaseException) -> dict[str, Any]:
     # pytest wraps what goes wrong in an import.
     while type(error).__name__ in ("CollectError", "ConftestImportFailure"):
@@ -44,13 +67,10 @@ def _describe(error: BaseException) -> dict[str, Any]:
         if inner is None:
             break
         error = inner
-    try:
-        message = str(error)
-    except Exception:
-        message = ""
     frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
     return {
-        "error": f"{type(error).__name__}: {message[:2000]}".rstrip(": "),
+        "error": _text(error),
+        "reasons": _reasons(error),
         "frames": frames[-200:],
         "deprecation": isinstance(error, deprecations.KINDS),
     }
@@ -197,10 +217,15 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> Wrapper:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_makereport(call: Any) -> Wrapper:
+def pytest_runtest_makereport(item: Any, call: Any) -> Wrapper:
     report = (yield).get_result()
     if report.failed and call.excinfo:
         report.compat_canary = _describe(call.excinfo.value)
+        if (
+            next(_failures) == _FAILURES_WITH_SOURCE
+            and item.config.getoption("tbstyle", "") == "auto"
+        ):
+            item.config.option.tbstyle = "native"
     elif report.failed and str(report.longrepr).startswith("[XPASS(strict)]"):
         # Good news, which must not explain away a failing exit status.
         report.outcome, report.wasxfail, report.longrepr = "passed", "", None
