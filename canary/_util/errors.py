@@ -43,6 +43,8 @@ class Uninstallable(Obstacle):
     _: KW_ONLY
     # The one at fault, where that is known.
     package: str = ""
+    # Its version, if it is from an index.
+    version: str = ""
     # Why a build failed, without the words that say which.
     cause: str = ""
     # Whether only the tests' requirements are at fault, which users never install.

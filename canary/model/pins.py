@@ -39,6 +39,8 @@ class Request:
     prefer: Pins = ()
     prereleases: tuple[str, ...] = ()
     wheels_only: tuple[str, ...] = ()
+    # Constraints on the build requirements of whatever has no wheel.
+    build_constraints: tuple[str, ...] = ()
     as_of: dt.datetime | None = None
     # Packages that `as_of` does not apply to.
     undated: tuple[str, ...] = ()

@@ -64,6 +64,22 @@ class Terms:
     afresh: bool = False
     # The packages whose builds wait for this one.
     waiting: tuple[str, ...] = ()
+    # Each further attempt is a build of its own, also within one run.
+    attempt: int = 0
+    # Is told of the build requirements as they are chosen, also if the build then fails.
+    witness: Callable[[Resolution], object] = lambda _: None
+
+
+def date_for_subject(subject: Package, as_of: dt.datetime | None) -> dt.datetime | None:
+    """Choose the date of a subject's build requirements, as it may be tested before its time."""
+    return as_of if as_of and subject.uploaded and subject.uploaded <= as_of else None
+
+
+def source_of(resolution: Resolution, name: str) -> Source | None:
+    """Find what a package would be built from. None for a wheel or a local folder."""
+    entries = tomllib.loads(resolution.file.read_text(encoding="utf-8")).get("packages", ())
+    own = (entry for entry in entries if entry["name"] == name and "directory" not in entry)
+    return next((_source(entry, resolution.file.parent) for entry in own), None)
 
 
 def _key(*ingredients: object) -> str:
@@ -95,11 +111,8 @@ class Builds:
         self._folders = folders
         self._files: Once[Path] = Once()
 
-    def complete(self, resolution: Resolution, terms: Terms, subject: str = "") -> Resolution:
-        """Build what has no wheel, so that the result names only wheels.
-
-        The `subject` gets today's build requirements.
-        """
+    def complete(self, resolution: Resolution, terms_for: Callable[[Package], Terms]) -> Resolution:
+        """Build what has no wheel, so that the result names only wheels."""
         lock = tomllib.loads(resolution.file.read_text(encoding="utf-8"))
         packages = {package.name: package for package in resolution.packages}
         is_changed = False
@@ -111,13 +124,13 @@ class Builds:
             if (source := _source(entry, resolution.file.parent)) is None:
                 continue
             package = packages[entry["name"]]
+            terms = terms_for(package)
             if "directory" in entry:
                 folder = path_of(self._folders.origin(source["url"]))
                 wheel = self._folders.wheel(folder, terms.python)
                 key = _key(wheel)
             else:
-                own = replace(terms, request=Request()) if package.name == subject else terms
-                wheel, key = self._build(package, source, own)
+                wheel, key = self.build(package, source, terms)
             # Stored passes and parked environments compare this. A commit stays at its start.
             packages[package.name] = replace(package, content=source.get("commit-id", "") + key)
             for kind in (*_ORIGINS, "index"):
@@ -131,15 +144,25 @@ class Builds:
         file.write_text(tomli_w.dumps(lock), encoding="utf-8")
         return replace(resolution, packages=tuple(packages.values()), file=file)
 
-    def _build(self, package: Package, source: Source, terms: Terms) -> tuple[Path, str]:
+    def wheel(self, source: Source, terms: Terms) -> Path:
+        """Build one source. A Conflict is one among its build requirements."""
+        return self._wheel(source, replace(terms, waiting=(source["package"],)))[0]
+
+    def build(self, package: Package, source: Source, terms: Terms) -> tuple[Path, str]:
+        """Return a package's wheel and its key. Errors name the package."""
         try:
             if package.name in terms.waiting:
                 raise Uninstallable("its build requires itself")
             return self._wheel(source, replace(terms, waiting=(*terms.waiting, package.name)))
         except Uninstallable as error:
             message = f"{package.pin.partition(' @')[0]} does not build: {error}"
-            name, is_dated = package.name, error.is_dated
-            raise BuildFailed(message, error.details, package=name, is_dated=is_dated) from None
+            raise BuildFailed(
+                message,
+                error.details,
+                package=package.name,
+                version="" if package.url else package.version,
+                is_dated=error.is_dated,
+            ) from None
         except Trouble as error:
             raise Trouble(f"cannot build {package.name}: {error}", error.details) from None
         except OSError as error:
@@ -187,7 +210,9 @@ class Builds:
             raise Uninstallable(f"a build requirement is not valid: {error}") from None
         if not requires:
             return None
-        return self.complete(self._resolver.solve(terms.python, requires, terms.request), terms)
+        tools = self._resolver.solve(terms.python, requires, terms.request)
+        terms.witness(tools)
+        return self.complete(tools, lambda _: terms)
 
     def _call(
         self,
@@ -211,7 +236,7 @@ class Builds:
             status, output = self._uv.run(
                 [interpreter, "-I", _HOOK, call, answer],
                 tree,
-                {"PATH": path, "VIRTUAL_ENV": str(environment)},
+                {**source.get("variables", {}), "PATH": path, "VIRTUAL_ENV": str(environment)},
             )
             if status or not answer.is_file():
                 if trouble := network_failure(output):
@@ -249,4 +274,4 @@ class Builds:
                 write_atomically(folder / made.name, made.read_bytes())
             return made
 
-        return self._files.get((key, terms.afresh), find)
+        return self._files.get((key, terms.afresh, terms.attempt), find)

@@ -16,10 +16,10 @@ from canary._util.errors import BuildFailed, Conflict, WrongPython
 from canary._util.threads import Once
 from canary.config.settings import Settings
 from canary.model.cell import Cell, Setup
-from canary.model.pins import Request, Resolution
+from canary.model.pins import Package, Request, Resolution
 from canary.model.python import Python
 from canary.model.subject import Subject
-from canary.packages.builds import Builds, Terms
+from canary.packages.builds import Builds, Terms, date_for_subject
 from canary.packages.folders import FolderResolver, Folders
 from canary.packages.subjects import Subjects
 from canary.project.project import Project
@@ -62,8 +62,8 @@ class Catalog:
         self.folders = Folders(self.uv)
         self.resolver = FolderResolver(self.uv, self.folders, parallel=2 * jobs)
         self.releases = self.resolver.releases
-        self._builds = Builds(self.uv, self.resolver, self.folders)
-        self.subjects = Subjects(self.uv, self.resolver, self.folders, self._builds)
+        self.builds = Builds(self.uv, self.resolver, self.folders)
+        self.subjects = Subjects(self.uv, self.resolver, self.folders, self.builds)
         self._pythons: Once[Python] = Once()
 
     def python(self, request: str) -> Python:
@@ -92,16 +92,23 @@ class Catalog:
         """Resolve, passing over releases whose metadata does not build."""
         return preferring_wheels(request, partial(self.resolve, setup))[0]
 
+    def terms(self, setup: Setup, request: Request, package: Package) -> Terms:
+        """Say how to build a package of a cell."""
+        as_of = request.as_of
+        if package.name == setup.subject.name:
+            # A cell and its control share one build of the subject, so the run's date counts.
+            as_of = date_for_subject(package, setup.settings.as_of)
+        elif setup.live:
+            # No lock names build requirements, and keyless cells can write to the cache.
+            as_of = min(filter(None, (as_of, self.started - COOLDOWN)))
+        tools = Request(as_of=as_of, constraints=request.build_constraints)
+        return Terms(setup.python, tools, afresh=setup.live or setup.settings.no_cache)
+
     def cell(self, setup: Setup, request: Request) -> Cell:
         """Resolve, and build what has no wheel."""
-        resolution = self.resolve(setup, request)
-        terms = Terms(setup.python, Request(as_of=request.as_of), setup.settings.no_cache)
-        if setup.live:
-            # No lock names build requirements, and keyless cells can write to the cache.
-            as_of = min(filter(None, (request.as_of, self.started - COOLDOWN)))
-            terms = Terms(setup.python, Request(as_of=as_of), afresh=True)
+        resolution, terms = self.resolve(setup, request), partial(self.terms, setup, request)
         try:
-            return Cell(setup, self._builds.complete(resolution, terms, setup.subject.name))
+            return Cell(setup, self.builds.complete(resolution, terms))
         except BuildFailed as error:
             raise error.restated(only_for_tests=error.package not in resolution.for_users) from None
 

@@ -22,6 +22,7 @@ from canary.model.pins import Request, Resolution
 from canary.model.python import Python
 from canary.packages import builder
 from canary.packages.distribution import METADATA
+from canary.packages.sources import Source
 from canary.project import git, snapshot, workspace
 from canary.project.requirements import local_folder, path_of
 from canary.resolve.resolver import Resolver
@@ -125,8 +126,19 @@ class Folders:
             return build()
         return first if parse_wheel_filename(first.name)[3] & python.tags else build()
 
-    def _copy(self, folder: Path, include: tuple[str, ...]) -> Path:
+    def source(self, folder: Path, include: tuple[str, ...], name: str) -> Source:
+        """Copy a folder for builds in which this tool, and not uv, chooses the requirements."""
         work = self._uv.new_folder()
+        inner = self._copy(folder, include, work).relative_to(work / "source")
+        return {
+            "package": name,
+            "copy": str(work / "source"),
+            "subdirectory": str(inner),
+            "variables": {} if git.repository(folder) else git.stand_in_version(),
+        }
+
+    def _copy(self, folder: Path, include: tuple[str, ...], work: Path | None = None) -> Path:
+        work = work or self._uv.new_folder()
         # A build may read its version from git, and files from elsewhere in the repository.
         repository = git.repository(folder)
         if repository:

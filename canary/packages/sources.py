@@ -20,6 +20,7 @@ from canary.resolve.resolver import pylock
 from canary.resolve.uv import Uv
 
 # One of the tables `sdist`, `archive` and `vcs`, with a `url` and the name of its `package`.
+# Or a `copy` of a local folder, with the `variables` that its build needs.
 Source = dict[str, Any]
 
 
@@ -56,6 +57,8 @@ class Sources:
         return top / inner
 
     def _fetch(self, source: Source) -> Path:
+        if "copy" in source:
+            return Path(source["copy"])
         fetch = self._clone if "commit-id" in source else self._download
         return self._fetched.get(repr(source), lambda: fetch(source))
 

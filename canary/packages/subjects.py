@@ -15,7 +15,7 @@ from canary.config.settings import Settings
 from canary.model.pins import Request
 from canary.model.python import Python
 from canary.model.subject import Subject
-from canary.packages.builds import Builds, Terms
+from canary.packages.builds import Builds, Terms, date_for_subject
 from canary.packages.distribution import from_folder
 from canary.packages.folders import Folders
 from canary.project.requirements import UNNAMED, exact_version, local_folder
@@ -102,5 +102,6 @@ class Subjects:
         if not found.packages:
             raise UsageError(f"subject: the marker of {str(wanted)!r} leaves nothing to test")
         locator = f" @ {wanted.url}" if wanted.url else f"=={found.packages[0].version}"
-        built = self._builds.complete(found, Terms(python, afresh=settings.no_cache))
+        tools = Request(as_of=date_for_subject(found.packages[0], settings.as_of))
+        built = self._builds.complete(found, lambda _: Terms(python, tools, settings.no_cache))
         return locator, ["--requirements", str(built.file)]

@@ -114,6 +114,7 @@ class Resolver:
                         settings={
                             "override-dependencies": overrides,
                             "constraint-dependencies": request.constraints,
+                            "build-constraint-dependencies": request.build_constraints,
                         },
                         log=log,
                     )

@@ -53,6 +53,20 @@ _NO_NETWORK = re.compile(
     r"|No space left on device",
     re.IGNORECASE,
 )
+# How setuptools, shells, CMake, Meson, maturin and cargo say that a compiler is not there.
+_COMPILER = r"(?<![\w.+-])(?:[\w.-]+-)?(?:g?cc|[cg]\+\+|clang\+*|cl\.exe|gfortran|rustc|cargo)"
+_NO_COMPILER = re.compile(
+    rf"{_COMPILER}['`]?( failed)?:? (No such file|(command )?not found)"
+    rf"|(No such file or directory:|unable to execute) '\S*?{_COMPILER}'"
+    r"|Microsoft Visual C\+\+ [\d.]+ (or greater )?is required|Unknown compiler\(s\)"
+    r"|No CMAKE_\w+_COMPILER could be found|can't find Rust compiler"
+    r"|Cargo, the Rust package manager, is not installed|Python\.h: No such file"
+)
+
+
+def lacks_compiler(output: str) -> bool:
+    """Tell whether a build failed as this machine cannot compile extensions."""
+    return bool(_NO_COMPILER.search(output))
 
 
 def last_line(output: str) -> str:
@@ -115,7 +129,8 @@ def diagnose(output: str) -> Obstacle:
             last_line(printed) or explanation.partition("`: ")[2],
             canonicalize_name(built[1]),
         )
-        error = BuildFailed(f"{what} does not build: {cause}", output, package=package, cause=cause)
+        message, version = f"{what} does not build: {cause}", what.partition("==")[2]
+        error = BuildFailed(message, output, package=package, version=version, cause=cause)
     elif "No solution found" in output:
         error = _conflict(explanation, output)
     elif re.search(r"Failed to install|incompatible with", output):
