@@ -213,6 +213,9 @@ class Remedy:
 
     lane: str
     requirements: tuple[str, ...]
+    # Bounds on build requirements: of what has no wheel, and of the project's own build.
+    build_constraints: tuple[str, ...] = ()
+    build_requires: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from canary._util.words import counted, listed, shortened
 from canary.model.attribution import unexplained
 from canary.model.outcome import INSTALL
 from canary.model.report import PYTHON, Cause, Report
-from canary.views import commits
+from canary.views import builds, commits
 
 
 def _pins(versions: dict[str, str]) -> str:
@@ -89,5 +89,6 @@ def conclusions(report: Report) -> Iterator[str]:
 
 
 def remedies(report: Report) -> Iterator[str]:
-    for requirements in dict.fromkeys(remedy.requirements for remedy in report.remedies):
+    for requirements in dict.fromkeys(r.requirements for r in report.remedies if r.requirements):
         yield f"These bounds were tried, and restore the control: {' '.join(requirements)}"
+    yield from builds.remedies(report)
