@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,10 +79,11 @@ def _telling_pins(catalog: Catalog, setup: Setup, wanted: Resolution) -> list[st
     return [package.pin for package in differing]
 
 
-def reproduction(project: Project, catalog: Catalog, lane: Lane, cell: Cell, test: str) -> str:
-    """A command that works on any machine."""
-    setup, wanted, flags = cell.setup, cell.resolution, project.flags
-    settings, as_of = setup.settings, setup.settings.as_of
+def shell_command(
+    project: Project, setup: Setup, lane: Lane, pins: Iterable[str], command: Iterable[str]
+) -> str:
+    """Spell a call of `canary shell` that works on any machine."""
+    flags, settings, as_of = project.flags, setup.settings, setup.settings.as_of
     words = ["canary", "shell", lane.name if lane.has_own_subject else "fresh"]
     if project.folder != Path.cwd():
         words += ["--project", _nearby(project.folder)]
@@ -95,12 +97,16 @@ def reproduction(project: Project, catalog: Catalog, lane: Lane, cell: Cell, tes
     if as_of:
         is_whole_day = f"{as_of:%H%M%S}" == "235959"
         words += ["--as-of", f"{as_of:%Y-%m-%d}" if is_whole_day else f"{as_of:%Y-%m-%dT%H:%M:%SZ}"]
-    for requirement in dict.fromkeys(
-        (*flags.get("with", ()), *_telling_pins(catalog, setup, wanted))
-    ):
+    for requirement in dict.fromkeys((*flags.get("with", ()), *pins)):
         words += ["--with", requirement]
-    command = settings.command or ["pytest", *([test] if setup.selection else [])]
     return without_credentials(shlex.join([*words, "--", *command]))
+
+
+def reproduction(project: Project, catalog: Catalog, lane: Lane, cell: Cell, test: str) -> str:
+    setup = cell.setup
+    command = setup.settings.command or ["pytest", *([test] if setup.selection else [])]
+    pins = _telling_pins(catalog, setup, cell.resolution)
+    return shell_command(project, setup, lane, pins, command)
 
 
 def _nearby(folder: Path) -> str:
