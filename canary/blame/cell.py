@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from canary.blame.found import Blame
+from canary.blame.installs.inquiry import InstallInquiry, is_searchable
 from canary.blame.one_test import Tell
 from canary.blame.regressions import Inquiry
 from canary.cell.trials import Trials
@@ -21,4 +22,6 @@ class Search(Protocol):
 def search_for(
     project: Project, trials: Trials, red: CellResult, blame: Blame, tell: Tell
 ) -> Search | None:
+    if not red.trial.outcome.was_installed:
+        return InstallInquiry(project, trials, red, blame, tell) if is_searchable(red) else None
     return Inquiry(project, trials, red, blame, tell) if red.setbacks else None

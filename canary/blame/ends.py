@@ -1,6 +1,7 @@
 """The two ends that `canary blame` is given: a date, a lock file or NAME==VERSION."""
 
 import contextlib
+import datetime as dt
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from canary._util.errors import NotApplicable, UsageError
+from canary._util.errors import NotApplicable, Uninstallable, UsageError
 from canary.config.values import moment
 from canary.evaluate.survey import Selection, columns
 from canary.lanes.fresh import fresh_choice
@@ -22,11 +23,17 @@ from canary.packages.catalog import Catalog
 from canary.project.project import Project
 
 
+def _date(text: str | None) -> dt.datetime | None:
+    with contextlib.suppress(ValueError):
+        return moment(text) if text else None
+    return None
+
+
 def _request(
     project: Project, catalog: Catalog, setup: Setup, flag: str, text: str, base: Request
 ) -> Request:
-    with contextlib.suppress(ValueError):
-        return Request(as_of=moment(text))
+    if date := _date(text):
+        return Request(as_of=date)
     for path in (Path(text), project.folder / text):
         if path.is_file():
             settings = replace(setup.settings, lock=str(path.resolve()))
@@ -42,8 +49,10 @@ def _request(
                 raise UsageError(f"{flag}: {name} is the subject, which --subject chooses")
             check_exists(catalog, flag, f"{name}=={version}")
             request = pinning(setup, base, {name: str(version)})
-            if name not in catalog.resolve(setup, request).versions:
-                raise UsageError(f"{flag}: neither {setup.subject} nor its tests need {name}")
+            # An end that cannot be installed is for its cell to report.
+            with contextlib.suppress(Uninstallable):
+                if name not in catalog.resolve(setup, request).versions:
+                    raise UsageError(f"{flag}: neither {setup.subject} nor its tests need {name}")
             return request
     raise UsageError(
         f"{flag}: expected a date such as 2025-06-30, a lock file or NAME==VERSION, got {text!r}"
@@ -66,4 +75,5 @@ def _plan(
 
 
 def select(project: Project, good: str | None, bad: str | None) -> Selection:
-    return Selection(columns(project), lambda c, _, setup: _plan(project, c, setup, good, bad))
+    dated = [replace(column, dates=(_date(good), _date(bad))) for column in columns(project)]
+    return Selection(dated, lambda c, _, setup: _plan(project, c, setup, good, bad))

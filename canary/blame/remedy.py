@@ -43,6 +43,16 @@ def _requirements(releases: Releases, causes: Sequence[Cause]) -> dict[str, str]
     return found
 
 
+def for_install(releases: Releases, causes: Sequence[Cause]) -> Iterator[dict[str, str]]:
+    """List bounds to try on a failed install, the loosest first."""
+    yield _requirements(releases, causes)
+    yield (caps := _requirements(releases, [replace(cause, fixed_in=None) for cause in causes]))
+    # Only an exact pin admits a release that was yanked.
+    yield caps | {
+        c.package: f"{c.package}=={c.last_good}" for c in causes if c.last_good in c.yanked
+    }
+
+
 def candidates(
     releases: Releases, span: Span, causes: Sequence[Cause]
 ) -> Iterator[tuple[Sequence[Cause], dict[str, str]]]:

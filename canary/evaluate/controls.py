@@ -47,6 +47,11 @@ class Controls:
         """Return the first of the lane's controls that runs."""
         return self._found.get((lane, setup), lambda: self._first(lane, setup))
 
+    def requests(self, lane: Lane, setup: Setup) -> Iterator[tuple[str, Request, LastGreen | None]]:
+        """List the lane's controls without running them."""
+        with contextlib.suppress(Uninstallable):
+            yield from self._candidates(lane, setup)
+
     def _first(self, lane: Lane, setup: Setup) -> Control | None:
         controls = self._running(lane, setup)
         first, is_stored = next(controls, (None, False))

@@ -21,7 +21,8 @@ def about_install(outcome: Outcome, choice: Choice | None) -> Finding:
         return Finding(Code.VERSION_NOT_TESTED, f"nothing fits as of that date: {error}")
     # No user is given a release of the matrix that cannot be installed.
     is_ours = choice and choice.varied and not choice.as_users
-    return Finding(Code.VERSION_NOT_TESTED if is_ours else Code.UNINSTALLABLE, error)
+    package = next(iter(outcome.failures[0].packages), None)
+    return Finding(Code.VERSION_NOT_TESTED if is_ours else Code.UNINSTALLABLE, error, package)
 
 
 def about_caps(result: CellResult) -> CellResult:

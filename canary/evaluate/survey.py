@@ -1,6 +1,7 @@
 """Planning the lanes and examining their cells side by side."""
 
 import contextlib
+import datetime as dt
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, as_completed
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from canary._util.errors import (
 )
 from canary.cell.trials import Trials
 from canary.config.lanes import LANES
-from canary.evaluate import doubts, hints
+from canary.evaluate import doubts, hints, unbuilt
 from canary.evaluate.judge import Judge
 from canary.evaluate.progress import Progress
 from canary.evaluate.result import OUTPUT_SIZE, CellResult
@@ -39,6 +40,8 @@ class Column:
     python: str | None
     # Nobody asked for it by name, so it may turn out not to apply.
     optional: bool
+    # The dates that were given as its good and its bad end.
+    dates: tuple[dt.datetime | None, dt.datetime | None] = (None, None)
 
 
 Planner = Callable[[Catalog, Column, Setup], Plan]
@@ -79,6 +82,7 @@ class Survey:
         self._judge = Judge(project, trials)
         self._results: dict[Choice, CellResult] = {}
         self._setups: dict[Column, Setup] = {}
+        self._unbuilt: dict[Column, CellResult] = {}
 
     def _plan(self, column: Column) -> Plan | CellReport:
         setup, project, catalog = None, self._project, self._trials.catalog
@@ -102,6 +106,9 @@ class Survey:
                 else Plan(findings=[Finding(Code.LANE_CANNOT_RUN, str(error))])
             )
         except (Obstacle, OSError) as error:
+            if setup is None and isinstance(error, Uninstallable):
+                found = unbuilt.result(project, catalog, column.lane, column.python, column.dates)
+                self._unbuilt.update({column: found} if found else {})
             cause = Outcome.of(error) if isinstance(error, Uninstallable) else error
             return self._obstructed(column.lane, column.python, setup, cause)
 
@@ -192,6 +199,7 @@ class Survey:
         outcomes = (result.judgement.outcome for result in results)
         tests = {str(Path(outcome.folder, "log.txt")): outcome.tests for outcome in outcomes}
         report = replace(report, causes=merged(c for e in results for c in e.known))
+        results += [self._unbuilt[column] for column in columns if column in self._unbuilt]
         return with_results(report, [tests.get(c.log or "", {}) for c in report.cells]), results
 
     def report(
