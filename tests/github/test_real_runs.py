@@ -57,3 +57,23 @@ def test_a_version_left_unpublished_has_one_issue_until_it_is_out(app, index, gi
 
     index.add("app", "1.1", GOOD)
     assert run() == (["passed"], [("comment", 1), ("close", 1)])
+
+
+def test_an_issue_for_a_failed_install_names_the_release_until_it_installs(
+    app, index, github, night
+):
+    def run(*flags):
+        return app.run("fresh", *flags, *QUICKLY).code, night.notify()
+
+    app.blames = True
+    index.add("dep", "2.0", GOOD, build="raise SystemExit('broken build')")
+    assert run("--no-blame") == (1, [("open", 1)])
+
+    assert run() == (1, [("comment", 1)])
+    assert run("--no-blame") == (1, [])
+    [issue] = github.issues
+    assert issue["title"] == "dep 2.0 (2020-01-01) broke the install; 1.0 is the last good release"
+    assert "closes itself when a later run can install it" in issue["body"]
+
+    index.add("dep", "2.1", GOOD)
+    assert run() == (0, [("comment", 1), ("close", 1)])

@@ -8,7 +8,6 @@ from canary.github.issues import symptoms
 from canary.github.issues.issue import Issue, is_same_break
 from canary.github.issues.record import RecordedCause, Topic
 from canary.github.issues.symptoms import Symptom
-from canary.model import attribution
 from canary.model.report import Cause, Report
 
 
@@ -39,7 +38,7 @@ def _breaks(report: Report) -> list[Alert]:
     """Make one alert for each break, although two Pythons may see its ends differently."""
     found: list[Alert] = []
     for cause in sorted(report.causes, key=lambda cause: bool(cause.known)):
-        seen = tuple(symptoms.of_failures(attribution.explained(report, cause)))
+        seen = tuple(symptoms.of_cause(report, cause))
         for place, alert in enumerate(found):
             assert alert.cause
             ends = RecordedCause(*alert.cause.identity), RecordedCause(*cause.identity)
@@ -81,7 +80,8 @@ def alerts(report: Report, issues: Sequence[Issue]) -> Iterator[Alert]:
         yield Alert(issue.record.topic, tuple(claimed[issue.number]), issue=issue)
 
     # An issue may be from a night on which the search did not get as far as its cause.
-    unblamed = [i for i in free if i.record.topic is Topic.FAILURES and i.number not in claimed]
+    causeless = (Topic.FAILURES, Topic.UNINSTALLABLE)
+    unblamed = [i for i in free if i.record.topic in causeless and i.number not in claimed]
     for alert in unmatched:
         if issue := next((i for i in unblamed if any(map(i.covers, alert.symptoms))), None):
             unblamed.remove(issue)

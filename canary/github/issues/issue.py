@@ -60,6 +60,7 @@ class Issue:
         """Tell whether a symptom that nothing is blamed for tonight has been reported here."""
         record, cell = self.record, symptom.cell
         topic = Topic.FAILURES if record.topic is Topic.CAUSE else record.topic
+        topic = Topic.UNINSTALLABLE if record.is_about_install else topic
         if topic is not symptom.topic or (record.resolved and self.standing is not IssueState.OPEN):
             return False
         if topic is Topic.FAILURES:

@@ -11,7 +11,7 @@ from canary.github.issues import symptoms
 from canary.github.issues.record import EVERY_TEST, FailedRelease, Place, Record, Topic
 from canary.model.findings import Code, Light
 from canary.model.ids import enclosing, with_enclosing
-from canary.model.outcome import SESSION, Status
+from canary.model.outcome import INSTALL, SESSION, Status
 from canary.model.report import CellReport, Report
 
 
@@ -84,7 +84,8 @@ class Recovery:
         passes = (test for test, status in results if status in (Status.PASSED, Status.XPASSED))
         failures = {failure.test for cell in cells for failure in (*cell.failures, *cell.flaky)}
         failures |= {test for test, status in results if status is Status.FAILED}
-        return _Showing(failures, with_enclosing(failures), with_enclosing(passes))
+        installed = {INSTALL for cell in cells if cell.packages}
+        return _Showing(failures, with_enclosing(failures), with_enclosing(passes) | installed)
 
     def _is_excluded(self, release: FailedRelease) -> bool:
         def excludes(cell: CellReport) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import msgspec
 
 from canary.model.ids import function_of
+from canary.model.outcome import INSTALL
 from canary.model.report import CellReport, Report, Time, check_version
 
 FORMAT = 1
@@ -88,6 +89,10 @@ class Record:
     kinds: tuple[str, ...] = ()
     # Digests of the pins under which it was last seen.
     pins: tuple[str, ...] = ()
+
+    @property
+    def is_about_install(self) -> bool:
+        return self.topic is Topic.UNINSTALLABLE or self.tests == (INSTALL,)
 
 
 def condensed(tests: Iterable[str]) -> tuple[str, ...]:

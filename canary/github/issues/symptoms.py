@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from canary.github.issues.record import Topic
-from canary.model import attribution
+from canary.model import attribution, installs
 from canary.model.findings import Code, Light
 from canary.model.outcome import SESSION, Failure
-from canary.model.report import CellReport, Report, Sighting, Verdict
+from canary.model.report import Cause, CellReport, Report, Sighting, Verdict
 from canary.model.sameness import error_type
 from canary.views import cells
 
@@ -46,6 +46,11 @@ def _of_cell(cell: CellReport) -> Symptom:
     return Symptom(Topic.INCONCLUSIVE, f"{cell.lane} {cell.verdict}", failure, cell, may_pass)
 
 
+def of_cause(report: Report, cause: Cause) -> Iterator[Symptom]:
+    yield from of_failures(attribution.explained(report, cause))
+    yield from map(_of_cell, installs.stopped_by(report, cause))
+
+
 def unblamed(report: Report) -> Iterator[Symptom]:
     unsteady = set(report.unsteady)
     for symptom in of_failures(attribution.unexplained(report)):
@@ -53,7 +58,7 @@ def unblamed(report: Report) -> Iterator[Symptom]:
     if not report.cells and not report.problems:
         yield Symptom(Topic.INCONCLUSIVE, "nothing", Failure(SESSION, "the report has no cells"))
     for cell in report.cells:
-        if cell.status is not Light.GREEN and not cell.failures:
+        if not (cell.status is Light.GREEN or cell.failures or installs.is_explained(report, cell)):
             yield _of_cell(cell)
     for finding in (finding for finding in report.findings if finding.is_problem):
         if finding.code is Code.UNPUBLISHED:

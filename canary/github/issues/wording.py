@@ -81,9 +81,10 @@ def body(alert: Alert, record: Record, report: Report, url: str | None) -> str:
     where = f": {markdown.text(listed(names))}" if names else ""
     output = next((cell.output for cell in struck if cell.output), None)
     blocks = [*_account(alert, report), markdown.log(output) if output else ""]
+    closes_when = _CLOSES_WHEN[Topic.UNINSTALLABLE if record.is_about_install else alert.topic]
     ending = (
         f"Last seen in {_run(report, url)}{where}. This issue closes itself when "
-        f"{_CLOSES_WHEN[alert.topic]}. Close it as not planned to hear no more of it."
+        f"{closes_when}. Close it as not planned to hear no more of it."
     )
     return f"{marker(record)}\n\n{markdown.document(blocks, _TEXT_BYTES)}\n{ending}\n" + _owed(
         record
@@ -140,7 +141,7 @@ def over(record: Record, report: Report, url: str | None) -> str:
         return f"The index served {markdown.text(symptoms.published(report) or '')} in {run}."
     if record.topic is Topic.EXAMPLES:
         return f"No example was broken in {run}."
-    if record.topic is Topic.UNINSTALLABLE:
+    if record.is_about_install:
         return f"It could be installed in {run}."
     package = record.boundary.package if record.boundary else ""
     passed = (cell for cell in report.cells if Place.of(cell) in record.places)
