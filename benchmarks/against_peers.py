@@ -120,7 +120,8 @@ def blame(folder: Path) -> None:
 def incidents(folder: Path) -> None:
     results, project = [], folder / "incident"
     project.mkdir()
-    for case in runpy.run_path(str(ROOT / "tests/support/incidents.py"))["INCIDENTS"].values():
+    cases = runpy.run_path(str(ROOT / "tests/support/incidents.py"))["INCIDENTS"].values()
+    for case in (case for case in cases if case.is_for_peer):
         (project / "script.py").write_text(textwrap.dedent(case.script))
         python, timeout, script = _python(case.python), str(case.timeout), ("python", "script.py")
         ends = ("--good", case.good, "--bad", case.bad, "--timeout", timeout)

@@ -1,5 +1,6 @@
 """Real breakages, replayed from the index. `nox -s incidents` runs these."""
 
+import shutil
 import textwrap
 
 import pytest
@@ -13,26 +14,38 @@ pytestmark = pytest.mark.incident
 def replay(tmp_path, cache, monkeypatch):
     monkeypatch.setenv("CANARY_CACHE_DIR", str(cache))
 
-    def run(verb, script, *arguments):
+    def run(verb, script, *arguments, files=()):
         folder = Library(tmp_path / "replay")
+        if files:
+            shutil.rmtree(folder.folder)
+            folder.write(files)
+        if script is None:
+            return folder.run(*arguments, verb=verb)
         folder.write({"script.py": textwrap.dedent(script)})
         return folder.run(*arguments, "--", "python", "script.py", verb=verb)
 
     return run
 
 
+def minors(versions):
+    return [version.rpartition(".")[0] for version in versions]
+
+
 @pytest.mark.parametrize("incident", INCIDENTS.values(), ids=INCIDENTS)
 def test_blame_names_exactly_the_releases(replay, incident):
-    result = replay(
-        "blame",
-        incident.script,
-        *("--subject", incident.subject, "--python", incident.python),
-        *("--good", incident.good, "--bad", incident.bad, "--timeout", incident.timeout),
-    )
+    options = ("subject", "python", "good", "bad", "timeout")
+    flags = [f"--{name}={value}" for name in options if (value := getattr(incident, name))]
+
+    result = replay("blame", incident.script, *flags, files=incident.files)
 
     found = [(c["package"], (c["last_good"], c["first_bad"])) for c in result.report["causes"]]
-    assert sorted(found) == sorted(incident.causes.items())
-    assert result.report["remedies"]
+    if "python" in incident.causes:  # Its patch levels are those of the machine.
+        assert [(name, minors(ends)) for name, ends in found] == [
+            ("python", minors(incident.causes["python"]))
+        ]
+    else:
+        assert sorted(found) == sorted(incident.causes.items())
+        assert result.report["remedies"]
 
 
 def test_bounds_finds_twines_false_floor(replay):

@@ -1,18 +1,44 @@
 """Real breakages, each with a script that shows it and the releases that did it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass
 class Incident:
-    subject: str
+    # None for the project that `files` make.
+    subject: str | None
     python: str
-    good: str
-    bad: str
+    good: str | None
+    bad: str | None
     # Each culprit, with its last good and first bad release.
     causes: dict
-    script: str
+    # None to run pytest.
+    script: str | None
     timeout: int = 120
+    files: dict = field(default_factory=dict)
+    # Whether the benchmark's peer, which bisects a subject's dependencies, has a chance.
+    is_for_peer: bool = True
+
+
+def _project(module, code="", dependencies=(), tests=()):
+    pyproject = f"""
+        [project]
+        name = "{module}"
+        version = "1.0"
+        dependencies = {list(dependencies)}
+        [dependency-groups]
+        test = {list(tests)}
+        [tool.setuptools]
+        py-modules = ["{module}"]
+    """
+    return {"pyproject.toml": pyproject, f"{module}.py": code}
+
+
+_SETUPTOOLS_78 = {"setuptools": ("77.0.3", "78.0.1")}
+_DRAIN = """
+    from drain3.drain import Drain
+    assert Drain().add_log_message("user 1 left")[0].size == 1
+"""
 
 
 INCIDENTS = {
@@ -128,5 +154,51 @@ INCIDENTS = {
         asyncio.run(use_and_never_dispose())
         """,
         timeout=12,
+    ),
+    "build-requirement": Incident(
+        "drain3==0.9.11",
+        "3.11",
+        "2025-03-23",
+        "2025-03-24T16:00:00Z",
+        _SETUPTOOLS_78,
+        _DRAIN,
+        is_for_peer=False,
+    ),
+    "build-requirement-of-a-dependency": Incident(
+        None,
+        "3.11",
+        None,
+        "2025-03-24T16:00:00Z",
+        _SETUPTOOLS_78,
+        "import logs",
+        files=_project("logs", _DRAIN, ["drain3"]),
+        is_for_peer=False,
+    ),
+    "new-python": Incident(
+        "pydub==0.25.1",
+        "3.13",
+        None,
+        None,
+        {"python": ("3.12.1", "3.13.0")},
+        "from pydub import AudioSegment; assert len(AudioSegment.silent(50)) == 50",
+        is_for_peer=False,
+    ),
+    "pytest-plugin": Incident(
+        None,
+        "3.11",
+        "2024-01-26",
+        "2024-01-28T06:00:00Z",
+        {"pytest": ("7.4.4", "8.0.0")},
+        None,
+        files={
+            **_project("waits", "async def one(): return 1", tests=["pytest", "pytest-asyncio"]),
+            "tests/__init__.py": "",
+            "tests/test_app.py": """
+                import pytest, waits
+                @pytest.mark.asyncio
+                async def test_one(): assert await waits.one() == 1
+            """,
+        },
+        is_for_peer=False,
     ),
 }
