@@ -14,6 +14,10 @@ from release.gates.support.installing import Result, Target
 from release.gates.support.modules import Loadable
 
 
+def _said(error: str | None) -> str:
+    return shortened(" ".join(re.sub(r"[^\s('\"]*site-packages.", "", error or "").split()), 300)
+
+
 def _fix(result: Result, target: Target) -> str:
     top = (result.missing or "").partition(".")[0]
     if not top:
@@ -78,14 +82,22 @@ def _examine(candidate: Candidate, target: Target) -> Findings:
         yield Note(f"not imported, as {reason}: {listed(names)}")
     # No extra excuses a package that `import NAME` fails on after `pip install NAME`.
     if is_usable:
+        without = dict(failed)
         yield from _with_extras(candidate, target, failed)
+        helped = [task for task in without if task not in failed]
+        if newly := excuses.worked_before(candidate, target, helped):
+            yield Problem(
+                f"{listed([task.name for task in newly], 4)} worked without an extra in "
+                f"{earlier.last(candidate)}, and now failed: {_said(without[newly[0]].error)}",
+                "Declare that as a dependency, or list the module in `dropped` if that is meant.",
+            )
         yield from _lived_with(candidate, target, failed)
     groups = defaultdict(list)
     for result in failed.values():
-        groups[re.sub(r"[^\s('\"]*site-packages.", "", result.error or "")].append(result)
+        groups[_said(result.error)].append(result)
     for error, results in groups.items():
-        which, said = listed([r.name for r in results], 4), " ".join(error.split())
-        yield Problem(f"{which} failed: {shortened(said, 300)}", _fix(results[0], target))
+        which = listed([result.name for result in results], 4)
+        yield Problem(f"{which} failed: {error}", _fix(results[0], target))
     if failed:
         yield Note(f"log of Python {target.python.minor}: {bare.log}")
     yield from extras.examine(candidate, target)

@@ -19,6 +19,15 @@ def test_the_projects_tests_stand_in_for_a_script(app):
     assert result.gate("smoke")["summary"].startswith("1 test passed on Python")
 
 
+def test_a_pytest_plugin_is_seen_to_be_called(app):
+    points = "app-1.0.dist-info/entry_points.txt"
+    app.declare(ship=["app/*", points])
+    app.write({points: "[pytest11]\napp = app"})
+    app.release()
+
+    assert app.check().code == 0
+
+
 def test_a_fault_in_the_package_refuses_even_if_the_last_release_had_it(app, index):
     code = "def answer():\n    return undefined"
     index.add("app", "0.9", code)

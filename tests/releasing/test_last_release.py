@@ -93,6 +93,19 @@ def test_only_new_oddities_refuse(app, index):
         assert not any(name in result.problems(gate) for name in (*noted, ".po"))
 
 
+def test_a_module_that_newly_needs_an_extra_refuses(app, index):
+    index.add("fast", "1.0")
+    extras = {"speed": ["fast"]}
+    index.add("app", "0.9", files={"app/core.py": "", "app/quick.py": "import fast"}, extras=extras)
+    app.declare(extras=extras)
+    app.write({f"app/{name}.py": "import fast" for name in ("core", "quick", "new")})
+    app.release()
+
+    [problem] = app.check().gate("install")["problems"]
+
+    assert ": app.core worked without an extra in 0.9" in problem
+
+
 @pytest.mark.parametrize(
     ("lines", "had", "code"),
     [(["Description: Plain."], DESCRIBED, 0), ([], [], 0), ([], DESCRIBED, 1)],

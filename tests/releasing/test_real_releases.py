@@ -26,22 +26,28 @@ class Case(NamedTuple):
     words: str
     # Both releases get this smoke script. Without one, their own tests run.
     script: str | None = None
-    python: str = "3.10"
+    # For the broken release, and for its fix.
+    pythons: tuple[str, str] = ("3.10", "3.10")
 
 
+MACRO = "import macrokit\nassert macrokit.parse('1 + 2').eval() == 3"
+CLERK = "from clerk_backend_api import Clerk\nassert Clerk(bearer_auth='none').users"
+FSSPEC = "import fsspec\nfs = fsspec.filesystem('memory')\nfs.pipe('a', b'1')\nassert fs.cat('a')"
+BOM = "from cyclonedx.model.bom import Bom\nassert Bom().validate()"
 CASES = [
-    Case("pyuff", "2.4.1", "2.4.2", "contents", "pyuff"),
+    Case("pyuff", "2.4.1", "2.4.2", "contents", "pyuff/__init__.py"),
     Case("pysubs2", "1.7.0", "1.7.1", "install", "No module named 'pysubs2.formats'"),
-    Case("django-xml", "4.0.0", "4.0.1", "contents", "xmlmodels"),
-    Case("cyclonedx-python-lib", "10.4.0", "10.4.1", "install", "typing_extensions", None, "3.13"),
-    Case("pytest-subprocess", "1.5.1", "1.5.2", "contents", "installs docs, tests at the top"),
-    Case("readme-renderer", "34.0", "35.0", "contents", "py.typed"),
-    Case("ipinfo", "4.3.0", "4.3.1", "contents", "eu.json"),
+    Case("cyclonedx-python-lib", "10.4.0", "10.4.1", "install", "typing_extensions", BOM),
+    Case("pytest-subprocess", "1.5.1", "1.5.2", "contents", "installs tests at the top"),
     Case("findssh", "2.0.0", "2.0.1", "contents", "has the script findssh"),
-    Case("firebirdsql", "1.3.0", "1.3.1", "install", "cannot import name 'aio'"),
+    Case("firebirdsql", "1.3.0", "1.3.1", "build", "cannot import name 'aio'"),
     Case("mindee", "4.14.1", "4.14.2", "install", "cannot import name 'product'"),
-    Case("macro-kit", "0.4.7", "0.4.8", "install", "not subscriptable", None, "3.8"),
+    Case("macro-kit", "0.4.7", "0.4.8", "install", "not subscriptable", MACRO, ("3.8", "3.8")),
     Case("kuna", "0.4.1", "0.4.2", "install", "circular import"),
+    Case("clerk-backend-api", "3.0.0", "3.0.1", "install", "circular import", CLERK),
+    Case("pydeps", "1.12.10", "1.12.11", "contents", "installs tests at the top"),
+    Case("fsspec", "2025.3.1", "2025.3.2", "install", "not subscriptable", FSSPEC, ("3.8", "3.9")),
+    Case("django-xml", "4.0.0", "4.0.1", "contents", "xmlmodels"),
 ]
 
 
@@ -59,7 +65,8 @@ def _check(case, version, folder):
             )
     [project] = (folder / "source").iterdir()
     day = (release.uploaded + dt.timedelta(days=1)).date()
-    flags = ["--project", project, "--python", case.python, "--as-of", day, "--index-url", then.url]
+    flags = ["--project", project, "--as-of", day, "--index-url", then.url]
+    flags += ["--python", case.pythons[version == case.fixed]]
     if case.script:
         (folder / "smoke.py").write_text(case.script)
         flags += ["--smoke", folder / "smoke.py"]

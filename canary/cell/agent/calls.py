@@ -12,7 +12,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_SITE = settings["site"] + os.sep
+_NAMES = settings["subject_names"]
+_OWNERS = {name for root, name in settings["watched"].items() if root.split(".")[0] in _NAMES}
+# In site-packages, and by way of the project's link, which pytest may take for a plugin.
+_HOMES = tuple(home for home, name in settings["homes"].items() if name in _OWNERS)
 _IS_FUNCTION = 1  # inspect.CO_OPTIMIZED
 _state: set[str] = set()
 
@@ -20,7 +23,7 @@ _state: set[str] = set()
 def _is_subjects(frame: Any) -> bool:
     parts = str(getattr(frame.f_globals.get("__spec__"), "name", "")).split(".")
     is_test = any(p in ("test", "tests", "conftest") or p.startswith("test_") for p in parts[1:])
-    return parts[0] in settings["subject_names"] and not is_test
+    return parts[0] in _NAMES and not is_test
 
 
 def _is_importing(frame: Any) -> bool:
@@ -42,14 +45,12 @@ def _profile(frame: Any, event: str, _: object) -> None:
 
 def _executed(code: Any) -> None:
     """Profiling slows everything, so it lasts from the subject's import to its first call."""
-    if not _state and (file := getattr(code, "co_filename", "")).startswith(_SITE):
-        top = file[len(_SITE) :].partition(os.sep)[0].partition(".")[0]
-        if top in settings["subject_names"]:
-            _state.add("watching")
-            import threading
+    if not _state and f"{getattr(code, 'co_filename', '')}{os.sep}".startswith(_HOMES):
+        _state.add("watching")
+        import threading
 
-            threading.setprofile(_profile)
-            sys.setprofile(_profile)
+        threading.setprofile(_profile)
+        sys.setprofile(_profile)
 
 
 def install() -> None:

@@ -3,7 +3,7 @@
 import ast
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from canary._util.errors import Uninstallable
 from canary._util.parsing import parse
@@ -15,6 +15,7 @@ from release.gates.support.candidate import Candidate
 from release.gates.support.extras import offered, resembles, squeezed
 from release.gates.support.installing import Result, Target
 from release.gates.support.modules import Loadable
+from release.options import matches
 
 # Modules that exist on some systems, or in some builds of Python, only.
 _NOT_EVERYWHERE = re.compile(
@@ -141,6 +142,36 @@ def _need(task: Loadable, result: Result, target: Target) -> str | None:
     return None if _FAULT.match(result.error) else error_type(result.error)
 
 
+def _in_last_release(
+    candidate: Candidate, target: Target, tasks: Collection[Loadable]
+) -> dict[Loadable, Result]:
+    """Load the last release's modules of these names, and the packages above them."""
+    if not tasks or not (control := installing.control(candidate, target)):
+        return {}
+    related = [
+        old
+        for old in installing.planned(candidate, control.wheel)
+        if any(f"{task.module}.".startswith(f"{old.module}.") for task in tasks)
+    ]
+    try:
+        results = {r.name: r for r in installing.imports(candidate, control, related).results}
+    except Uninstallable:
+        return {}
+    # A last release that does not import at all shows nothing about its modules.
+    if any(results[name].error for name in modules.main_packages(control.wheel) & results.keys()):
+        return {}
+    return {task: results[task.name] for task in related if task.name in results}
+
+
+def worked_before(candidate: Candidate, target: Target, tasks: list[Loadable]) -> list[Loadable]:
+    """Return the public ones among these that needed no extra in the last release."""
+    dropped = candidate.options.dropped
+    public = [t for t in tasks if "._" not in t.name and not matches(t.module, dropped, ".")]
+    before = _in_last_release(candidate, target, public)
+    working = {task.name for task, result in before.items() if not result.error}
+    return [task for task in public if task.name in working]
+
+
 def lived_with(
     candidate: Candidate, target: Target, failed: dict[Loadable, Result]
 ) -> dict[Loadable, str]:
@@ -148,27 +179,14 @@ def lived_with(
     mains = modules.main_packages(target.wheel)
     needs = {t: _need(t, result, target) for t, result in failed.items() if t.name not in mains}
     wanting = {task: need for task, need in needs.items() if need}
-    if not wanting or not (control := installing.control(candidate, target)):
-        return {}
-    related = [
-        task
-        for task in installing.planned(candidate, control.wheel)
-        if any(f"{other.module}.".startswith(f"{task.module}.") for other in wanting)
-    ]
-    try:
-        results = {r.name: r for r in installing.imports(candidate, control, related).results}
-    except Uninstallable:
-        return {}
-    # A last release that does not import at all shows nothing about its modules.
-    if any(results[name].error for name in mains & results.keys()):
-        return {}
-    before = {(t.module, _need(t, results[t.name], control)) for t in related if t.name in results}
+    before = _in_last_release(candidate, target, wanting)
     return {
         task: need
         for task, need in wanting.items()
-        for module, old in before
+        for old, result in before.items()
+        if _need(old, result, target) == need
         # A framework's demand holds for new modules too, and a package's for those inside it.
-        if old == need and (not failed[task].missing or f"{task.module}.".startswith(f"{module}."))
+        if not failed[task].missing or f"{task.module}.".startswith(f"{old.module}.")
     }
 
 

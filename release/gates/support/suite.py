@@ -7,6 +7,7 @@ from pathlib import Path
 from canary._util.errors import Obstacle, Uninstallable, UsageError
 from canary._util.words import counted, listed, shortened
 from canary.config.settings import Settings
+from canary.gating.cells import may_be_a_clash
 from canary.gating.packages import imports
 from canary.model.outcome import COMMAND, SESSION, Failure, Kind, Outcome, Status
 from canary.model.subject import import_roots
@@ -21,7 +22,11 @@ HOW = (
     "use --waive smoke --reason TEXT, or set `imports-only = true`."
 )
 # No missing key, service or test requirement explains one of these in the package's own code.
-_FAULT = re.compile(r"(Name|UnboundLocal|Syntax|Import|Attribute|Type)Error: (?!.*NoneType)")
+_FAULT = re.compile(
+    r"(Name|UnboundLocal|Syntax|Import|Attribute|Type)Error: (?!.*NoneType)"
+    # Libraries pass on what inspect.Signature.bind says, under a class of their own.
+    r"|\w+: (missing a required argument|got an unexpected keyword argument)"
+)
 _WANTING = re.compile("ModuleNotFoundError|FileNotFoundError")
 # How many tests have to pass for each that cannot run here, for those to count as skipped.
 _OUTWEIGHED_BY = 10
@@ -91,7 +96,8 @@ def _told(failures: list[Failure]) -> str:
 def _blamed(
     candidate: Candidate, target: Target, outcome: Outcome, failures: list[Failure]
 ) -> Findings:
-    control = _control(candidate, target)
+    is_plain = any(_is_the_wheels(candidate, target, failure) for failure in failures)
+    control = None if is_plain else _control(candidate, target)
     is_first = not earlier.last(candidate) and not outcome.blocked
     groups: dict[tuple[str, bool], list[Failure]] = {}
     unexplained = []
@@ -128,7 +134,8 @@ def examine(candidate: Candidate, target: Target) -> Findings:
         return
     outcome = trial.outcome
     failures = list(outcome.failures)
-    if failures and settings.retries and all(f.kind is not Kind.TIMEOUT for f in failures):
+    is_timed_out = any(failure.kind is Kind.TIMEOUT for failure in failures)
+    if settings.retries and may_be_a_clash(failures) and not is_timed_out:
         # Alone, as the other Python's tests may have held a port or a file.
         outcome = candidate.trials.again(trial, 1, alone=True)
         again = {failure.test for failure in outcome.failures}
