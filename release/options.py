@@ -41,6 +41,11 @@ class ReleaseSettings:
     index_url: str | None = setting(values.url, None)
     wait: float = setting(values.seconds, 900.0)
 
+    @property
+    def meant_to_lack(self) -> tuple[str, ...]:
+        """List the patterns for files. A bare name in `dropped` is a script's, not a folder's."""
+        return (*self.unshipped, *(pattern for pattern in self.dropped if "/" in pattern))
+
 
 def matches(name: str, patterns: tuple[str, ...], separator: str = "/") -> bool:
     """Tell whether a pattern names this file or module, or a folder or package above it."""

@@ -37,7 +37,7 @@ def _left_out(candidate: Candidate, wheel: Archive) -> dict[str, str]:
         is_folder = (candidate.source.folder / file).is_dir()
         if not is_folder or not any(name.startswith(f"{place}/") for name in shipped):
             left_out[place] = file
-    meant = (*candidate.options.unshipped, *candidate.options.dropped)
+    meant = candidate.options.meant_to_lack
     return {place: file for place, file in left_out.items() if not matches(file, meant)}
 
 

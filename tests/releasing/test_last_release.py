@@ -30,7 +30,13 @@ def test_whatever_is_lost_refuses_until_it_is_named(app, index):
         assert lost in result.problems("contents")
     assert "docs" not in result.problems("contents")
 
-    app.configure('dropped = ["app", "it", "speed", "second"]')
+    names = ["app", "it", "speed", "second"]
+    app.configure(f"dropped = {names}")
+    app.release()
+    [problem] = app.check().gate("contents")["problems"]
+    assert "2 data files" in problem
+
+    app.configure(f"dropped = {[*names, 'app/py.typed', 'app/*.csv']}")
     app.release()
     assert app.check().code == 0
 
@@ -38,13 +44,25 @@ def test_whatever_is_lost_refuses_until_it_is_named(app, index):
 def test_to_clear_up_after_the_last_release_loses_nothing(app, index):
     index.add("app", "0.8")
     litter = {"tests/__init__.py": "", "helpers/__init__.py": "", "app/old.json": ""}
+    litter["app/dump.sql"] = ""
     index.add("app", "0.9", "OLD = 'old.json'", files=litter)
     app.release()
 
     result = app.check()
 
     assert result.code == 0
-    assert "no longer shipped: app/old.json" in result.notes("contents")
+    assert "no longer shipped: app/dump.sql, app/old.json" in result.notes("contents")
+
+
+def test_a_subpackage_may_go_only_by_a_commit(app, index):
+    index.add("app", "1.0", files={"app/lost/__init__.py": "", "app/retired/__init__.py": ""})
+    app.declare(version="1.1")
+    app.write({"app/retired/__init__.py": ""})
+    app.commit()
+    app.git("rm", "-r", "app/retired")
+    app.release("v1.1")
+
+    assert "1.0 has app/lost/, which this release lacks" in app.check().problems("contents")
 
 
 def test_stray_and_new_top_level_names_refuse_unless_they_are_allowed(app, index):

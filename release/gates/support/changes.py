@@ -76,7 +76,7 @@ def _names(candidate: Candidate, last: Earlier) -> Findings:
     # To be as the release before the last was is to undo an accident.
     if (lost or added) and (older := earlier.before(candidate, last)):
         usual = _top_level(older.wheel.files)
-        lost, added = lost & usual if new & old else lost, added - usual
+        lost, added = lost & usual if new & (old | usual) else lost, added - usual
     for name in sorted(lost):
         cause = f"{last} has the top-level name {name}, and this release does not"
         yield Problem(cause, f"Ship it, {_IF_MEANT}")
@@ -143,11 +143,37 @@ def _is_missed(candidate: Candidate, last: Earlier, file: str) -> bool:
     if is_named(last.wheel, path.name) or path.suffix in (".pyi", ".mo"):
         return False
     source = homes.of(candidate, wheel).source(file)
-    if source and (candidate.folder / source).exists():
-        return True
+    is_uncommitted = bool(source and (candidate.folder / source).exists())
     has_kin = any(name.endswith(path.suffix) for name in candidate.built.filenames)
     is_sought = any(is_named(wheel, folder) for folder in gone if len(folder) > 3)
-    return (is_sought or not has_kin) and not _was_deleted(candidate, source)
+    if not (is_uncommitted or is_sought or not has_kin) or _was_deleted(candidate, source):
+        return False
+    # What only the last release had, and no code names, was litter.
+    older = earlier.before(candidate, last)
+    return is_sought or not older or file in older.wheel.files
+
+
+def _lost_packages(candidate: Candidate, last: Earlier) -> Findings:
+    """Find a public subpackage that is not even in the source, though nothing says it should go."""
+    built, version = candidate.built, candidate.built.sdist.parsed_version
+    series = slice(1 if version.major else 2)
+    if version.release[series] != last.version.release[series]:
+        return
+    found, names = homes.of(candidate, built.own), {folder.name for folder in built.folders}
+    names |= {module_name(PurePosixPath(f).name) or "" for f in built.installed}
+    inits = (f for f in last.wheel.files if f.endswith("/__init__.py") and "/_" not in f[:-12])
+    lost = [
+        f"{folder}/"
+        for init in inits
+        if (folder := PurePosixPath(init).parent).parent in built.folders
+        and folder.name not in names
+        if (source := found.source(init)) and source not in candidate.source.files
+        if not is_for_developers(init) and not matches(init, candidate.options.meant_to_lack)
+        if not _was_deleted(candidate, source)
+    ]
+    if lost:
+        cause = f"{last} has {listed(lost)}, which this release lacks and no commit deleted"
+        yield Problem(cause, f"Commit and ship it, {_IF_MEANT}")
 
 
 def _lost_data(candidate: Candidate, last: Earlier) -> Findings:
@@ -160,7 +186,7 @@ def _lost_data(candidate: Candidate, last: Earlier) -> Findings:
         if file not in built.installed and file not in committed
         if "/" in file and file.partition("/")[0].replace("-stubs", "").isidentifier()
         if not file.endswith(".py") and not _BINARY.search(file) and not is_for_developers(file)
-        if not matches(file, (*options.dropped, *options.unshipped))
+        if not matches(file, options.meant_to_lack)
     ]
     if lost := [file for file in gone if _is_missed(candidate, last, file)]:
         yield Problem(
@@ -175,4 +201,5 @@ def _lost_data(candidate: Candidate, last: Earlier) -> Findings:
 def since(candidate: Candidate, last: Earlier) -> Findings:
     yield from _names(candidate, last)
     yield from _lost_offers(candidate, last)
+    yield from _lost_packages(candidate, last)
     yield from _lost_data(candidate, last)

@@ -165,7 +165,7 @@ def _in_last_release(
 
 def worked_before(candidate: Candidate, target: Target, tasks: list[Loadable]) -> list[Loadable]:
     """Return the public ones among these that needed no extra in the last release."""
-    dropped = candidate.options.dropped
+    dropped = tuple(pattern for pattern in candidate.options.dropped if "." in pattern)
     public = [t for t in tasks if "._" not in t.name and not matches(t.module, dropped, ".")]
     before = _in_last_release(candidate, target, public)
     working = {task.name for task, result in before.items() if not result.error}
