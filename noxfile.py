@@ -9,6 +9,7 @@ from pathlib import Path
 
 import nox
 
+from canary._util.files import deliver
 from canary.project.project import load
 from canary.scaffold import workflows
 from canary.sessions import add_sessions
@@ -87,32 +88,34 @@ def scale(session: nox.Session) -> None:
 
 @nox.session(name="workflows", venv_backend="none", default=False)
 def write_workflows(session: nox.Session) -> None:
-    """Write this repository's workflows from the templates, here or into the folder given."""
+    """Write this repository's workflows from the templates, here or below the folder given."""
     facts = workflows.Facts(
         source=".",
         project="tests/pixelagent",
         package=".",
         python="3.11",
-        release_pythons=("3.11", "3.14"),
+        release_pythons=("3.11", "3.15"),
         pull_request_lane="pinned",
         # `published` needs the tests at a tag, and this subject is a published release anyway.
         nightly_lanes=("pinned", "fresh", "latest", "matrix"),
         secrets=load(Path("tests/pixelagent"), {}).configuration.settings("live").secrets,
-        tags="v*",
+        tags=("v[0-9]*",),
     )
-    folder = Path(*session.posargs or [".github/workflows"])
-    for name in workflows.NAMES:
-        (folder / name).write_text(workflows.render(name, facts), encoding="utf-8")
+    paths = [workflows.ACTION, *(f".github/workflows/{kind}.yml" for kind in workflows.KINDS)]
+    for path in (Path(*session.posargs, path) for path in paths):
+        deliver(path, workflows.render(path.name, facts).encode())
 
 
 @nox.session(venv_backend="uv", default=False)
 def pins(session: nox.Session) -> None:
-    """Pin by hash what the jobs that hold a token install."""
-    session.run(
-        *("uv", "pip", "compile", "--group", "token-jobs", "--upgrade", "--quiet"),
-        *("--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_39"),
-        *("--only-binary", ":all:", "--generate-hashes", "--no-annotate"),
-        *("--custom-compile-command", "nox -s pins"),
-        *("--output-file", ".github/publish-requirements.txt"),
-        external=True,
-    )
+    """Pin by hash what the workflows install: the tool's dependencies, and a token job's."""
+    locks = {"requirements": "pyproject.toml", "publish-requirements": "--group=token-jobs"}
+    for name, wanted in locks.items():
+        session.run(
+            *("uv", "pip", "compile", wanted, "--upgrade", "--quiet"),
+            *("--python-version", "3.11", "--python-platform", "x86_64-manylinux_2_39"),
+            *("--only-binary", ":all:", "--generate-hashes", "--no-annotate"),
+            *("--custom-compile-command", "nox -s pins"),
+            *("--output-file", f".github/{name}.txt"),
+            external=True,
+        )

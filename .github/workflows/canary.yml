@@ -1,191 +1,66 @@
-# A file of its own: GitHub disables a scheduled workflow after 60 idle days, with all its triggers.
-name: canary
-
-on:
-  schedule:
-    - cron: "17 4 * * *"
-  workflow_dispatch:
-
+name: canary # `canary init` upgrades this canary workflow, and keeps your edits.
+on: {schedule: [{cron: "17 4 * * *"}], workflow_dispatch: {}}
 permissions: {}
-
-concurrency:
-  group: canary
-
-env:
-  PROJECT: "tests/pixelagent"
-  # Where compat-canary comes from, as git+URL@COMMIT.
-  CANARY_SOURCE: "."
-
+concurrency: {group: canary}
+env: {PROJECT: "tests/pixelagent"}
 jobs:
   plan:
     name: plan
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
-    permissions:
-      contents: read
-    outputs:
-      shards: ${{ steps.plan.outputs.shards }}
+    permissions: {contents: read}
+    outputs: {shards: "${{ steps.plan.outputs.shards }}"}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          fetch-depth: 0
-          persist-credentials: false
-      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
-        with:
-          enable-cache: false
-      - name: Install compat-canary
-        run: |
-          uv venv --no-config --python 3.11 "$RUNNER_TEMP/tool"
-          uv pip install --no-config --python "$RUNNER_TEMP/tool" \
-            "${CANARY_SOURCE:?Set the repository variable CANARY_SOURCE to git+URL@COMMIT}"
-          echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
-          echo "CANARY_CACHE_DIR=$RUNNER_TEMP/canary" >> "$GITHUB_ENV"
-      - name: Install the Pythons that the settings name
-        run: canary plan pinned fresh latest matrix --project "$PROJECT" --list-pythons | xargs -r uv python install
-        shell: bash
-      - name: Resolve every cell
+        with: {fetch-depth: 0, persist-credentials: false}
+      - uses: ./.github/actions/canary # zizmor: ignore[self-repository]
+        with: {python: "3.11"}
+      - run: canary api check --examples --project "$PROJECT" --json "$RUNNER_TEMP/out/examples.json" || true # Judged below.
+      - run: canary plan pinned fresh latest matrix --project "$PROJECT" --json "$RUNNER_TEMP/out/plan.json"
         id: plan
-        run: canary plan pinned fresh latest matrix --project "$PROJECT" --json "$RUNNER_TEMP/plan.json"
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: ${{ !cancelled() }}
-        with:
-          name: report-plan
-          path: ${{ runner.temp }}/plan.json
-          overwrite: true
-
+        with: {name: report-plan, path: "${{ runner.temp }}/out", overwrite: true}
   shard:
     name: shard ${{ matrix.shard }}
+    runs-on: ubuntu-24.04
+    permissions: {contents: read}
     needs: plan
-    # An empty matrix is an error.
     if: ${{ needs.plan.outputs.shards != '[]' }}
-    runs-on: ubuntu-24.04
-    timeout-minutes: 180
-    permissions:
-      contents: read
-    strategy:
-      fail-fast: false
-      matrix:
-        shard: ${{ fromJSON(needs.plan.outputs.shards) }}
+    strategy: {fail-fast: false, matrix: {shard: "${{ fromJSON(needs.plan.outputs.shards) }}"}}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          fetch-depth: 0
-          persist-credentials: false
-      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
-        with:
-          enable-cache: false
-      - name: Install compat-canary
-        run: |
-          uv venv --no-config --python 3.11 "$RUNNER_TEMP/tool"
-          uv pip install --no-config --python "$RUNNER_TEMP/tool" \
-            "${CANARY_SOURCE:?Set the repository variable CANARY_SOURCE to git+URL@COMMIT}"
-          echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
-          echo "CANARY_CACHE_DIR=$RUNNER_TEMP/canary" >> "$GITHUB_ENV"
-      - name: Install the Pythons that the settings name
-        run: canary plan pinned fresh latest matrix --project "$PROJECT" --list-pythons | xargs -r uv python install
-        shell: bash
+        with: {fetch-depth: 0, persist-credentials: false}
+      - uses: ./.github/actions/canary # zizmor: ignore[self-repository]
+        with: {python: "3.11"}
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          name: report-plan
-          path: ${{ runner.temp }}
+        with: {name: report-plan, path: "${{ runner.temp }}/in"}
       - uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-        with:
-          path: |
-            ${{ runner.temp }}/canary/results
-            ${{ runner.temp }}/canary/projects/*/green-*.json
-          key: canary-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: |
-            canary-${{ matrix.shard }}-
-            canary-
-      - name: Test
-        run: >-
-          canary run --project "$PROJECT" --plan "$RUNNER_TEMP/plan.json" --shard "$SHARD"
-          --commits --json "$RUNNER_TEMP/shard-$SHARD.json"
-        env:
-          SHARD: ${{ matrix.shard }}
-      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-        if: ${{ !cancelled() }}
-        with:
-          path: |
-            ${{ runner.temp }}/canary/results
-            ${{ runner.temp }}/canary/projects/*/green-*.json
-          key: canary-${{ matrix.shard }}-${{ github.run_id }}-${{ github.run_attempt }}
+        with: {path: "${{ runner.temp }}/canary", key: "canary.yml-"}
+      - run: exec canary run --project "$PROJECT" --plan "$RUNNER_TEMP/in/plan.json" --shard "$SHARD" --commits --json "$OUT.json" --pack "$OUT.tar"
+        env: {SHARD: "${{ matrix.shard }}", OUT: "${{ runner.temp }}/out/${{ matrix.shard }}"}
+        timeout-minutes: 180 # A job's own time-out would cancel the upload.
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: ${{ !cancelled() }}
-        with:
-          name: report-${{ matrix.shard }}
-          path: ${{ runner.temp }}/shard-${{ matrix.shard }}.json
-          overwrite: true
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
-        if: ${{ !cancelled() }}
-        with:
-          name: logs-${{ matrix.shard }}
-          path: ${{ runner.temp }}/canary/projects/*/runs
-          overwrite: true
-
-  examples:
-    name: examples
-    runs-on: ubuntu-24.04
-    timeout-minutes: 20
-    permissions:
-      contents: read
-    steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          fetch-depth: 0
-          persist-credentials: false
-      - uses: astral-sh/setup-uv@20cfd1bf945f4377ade1205e4dbc17946fc9a30d # v10.0.1
-        with:
-          enable-cache: false
-      - name: Install compat-canary
-        run: |
-          uv venv --no-config --python 3.11 "$RUNNER_TEMP/tool"
-          uv pip install --no-config --python "$RUNNER_TEMP/tool" \
-            "${CANARY_SOURCE:?Set the repository variable CANARY_SOURCE to git+URL@COMMIT}"
-          echo "$RUNNER_TEMP/tool/bin" >> "$GITHUB_PATH"
-          echo "CANARY_CACHE_DIR=$RUNNER_TEMP/canary" >> "$GITHUB_ENV"
-      - name: Hold the examples against the newest upstreams
-        run: canary api check --examples --allow-empty --project "$PROJECT"
-
-  # The only job that may write. It runs no code of the project or of an upstream.
+        with: {name: "report-${{ matrix.shard }}", path: "${{ runner.temp }}/out", overwrite: true}
   report:
     name: report
+    runs-on: ubuntu-24.04
+    permissions: {contents: read, actions: read, issues: write} # It runs none of your code.
     needs: [plan, shard]
     if: ${{ !cancelled() }}
-    runs-on: ubuntu-24.04
-    timeout-minutes: 20
-    permissions:
-      actions: read # To see how the last runs ended.
-      contents: read
-      issues: write # To keep one issue per cause.
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-      - name: Install compat-canary, pinned by hash
-        run: |
-          tool=$GITHUB_WORKSPACE
-          python3 -m venv "$RUNNER_TEMP/pinned"
-          "$RUNNER_TEMP/pinned/bin/pip" install --quiet --require-hashes --only-binary :all: \
-            --requirement "$tool/.github/publish-requirements.txt"
-          echo "$RUNNER_TEMP/pinned/bin" >> "$GITHUB_PATH"
-          echo "PYTHONPATH=$tool" >> "$GITHUB_ENV"
+        with: {persist-credentials: false}
+      - uses: ./.github/actions/canary # zizmor: ignore[self-repository]
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
-        with:
-          pattern: report-*
-          path: ${{ runner.temp }}/reports
-      - name: Merge the reports
-        run: >-
-          python -P -m canary report "$RUNNER_TEMP/reports"
-          --json "$RUNNER_TEMP/merged/report.json" --html "$RUNNER_TEMP/merged/report.html"
+        with: {pattern: report-*, merge-multiple: true, path: "${{ runner.temp }}/in"}
+      - run: canary cache --unpack "$RUNNER_TEMP/in"
+      - uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+        with: {path: "${{ runner.temp }}/canary", key: "canary.yml-${{ github.run_id }}-${{ github.run_attempt }}"}
+      - run: cd "$RUNNER_TEMP" && canary report in --audit in/examples.json --json out/report.json --html out/report.html
       - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
         if: ${{ !cancelled() }}
-        with:
-          name: canary
-          path: ${{ runner.temp }}/merged
-          overwrite: true
-      - name: Update the issues
+        with: {name: canary, path: "${{ runner.temp }}/out", overwrite: true}
+      - run: canary notify "$RUNNER_TEMP/out/report.json"
         if: ${{ !cancelled() }}
-        run: python -P -m canary notify "$RUNNER_TEMP/merged/report.json"
-        env:
-          GITHUB_TOKEN: ${{ github.token }}
+        env: {GITHUB_TOKEN: "${{ github.token }}"}

@@ -7,15 +7,28 @@ import sys
 from canary._util.parsing import parse
 
 _SESSIONS = {"canary", "pinned", "matrix", "live", "release"}
-_CALL = "from canary.sessions import add_sessions{}\n\nadd_sessions()\n"
+_CALL = "from canary.sessions import add_sessions\n\nadd_sessions()\n"
+# The user's own sessions have to run where the tool cannot, as on an older Python.
+_MARKER = " ; python_version >= '3.11'"
+_OPTIONAL_CALL = """\
+try:
+    from canary.sessions import add_sessions
+except ModuleNotFoundError:  # compat-canary needs Python 3.11.
+    pass
+else:
+    add_sessions()
+"""
+# What release 0.1.0 added to a noxfile of the user's.
+_FIRST_CALL = "from canary.sessions import add_sessions  # noqa: E402\n\nadd_sessions()\n"
+_REQUIREMENT = re.compile(r"""(?m)^(#.*["']compat-canary *@ *)[^\s"']+""")
 
 
-def _header(source: str) -> str:
-    return f'# /// script\n# dependencies = ["nox", "compat-canary @ {source}"]\n# ///\n'
+def _dependencies(source: str) -> str:
+    return f'# dependencies = ["nox", "compat-canary @ {source}"]\n'
 
 
 def new(source: str) -> str:
-    return _header(source) + _CALL.format("")
+    return f'# /// script\n# requires-python = ">=3.11"\n{_dependencies(source)}# ///\n{_CALL}'
 
 
 def obstacle(text: str) -> str | None:
@@ -45,5 +58,12 @@ def obstacle(text: str) -> str | None:
 def extended(text: str, source: str) -> str:
     """`text` with the header above it, after any #! line, and the call below."""
     shebang, rest = re.fullmatch(r"(?s)(#![^\n]*\n)?(.*)", text).groups("")  # type: ignore[union-attr]
-    call = _CALL.format("  # noqa: E402")
-    return f"{shebang}{_header(source)}{rest.rstrip()}\n\n\n{call}"
+    header = f"# /// script\n{_dependencies(source + _MARKER)}# ///\n"
+    return f"{shebang}{header}{rest.rstrip()}\n\n\n{_OPTIONAL_CALL}"
+
+
+def upgraded(text: str, source: str) -> str:
+    """`text` with another source in its header."""
+    if _FIRST_CALL in text:
+        text, source = text.replace(_FIRST_CALL, _OPTIONAL_CALL), source + _MARKER
+    return _REQUIREMENT.sub(lambda found: found[1] + source, text)

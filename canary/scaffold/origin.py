@@ -6,19 +6,21 @@ import re
 
 from canary._util.errors import UsageError
 
-_GIT_SOURCE = re.compile(r"git\+[a-z+]+://[\w./:@~%+-]+@[0-9a-f]{40}")
+_FETCHABLE = re.compile(r"git\+https?://[\w.-]+(:\d+)?/[\w./~%+-]+@[0-9a-f]{40}")
 
 
-def is_git(source: str) -> bool:
-    return bool(_GIT_SOURCE.fullmatch(source))
+def is_fetchable(source: str) -> bool:
+    """Tell whether a runner can get it, which has neither this machine's files nor its logins."""
+    return bool(_FETCHABLE.fullmatch(source))
 
 
 def source(given: str | None) -> str:
     """A URL for a requirement: git+URL@COMMIT, or that of a wheel or a folder."""
     if given is not None:
-        if not is_git(given) or re.search(r"://[^/]*:[^/]*@", given):
+        if not is_fetchable(given):
             raise UsageError(
-                "--source: expected git+URL@COMMIT, with the full commit and no password, as in "
+                "--source: expected git+https://URL@COMMIT, with the full commit and no login: a "
+                "runner has no SSH key and none of your files. For example: "
                 "git+https://example.com/compat-canary@" + "0" * 40
             )
         return given

@@ -31,9 +31,17 @@ def test_the_session_runs_the_check_whatever_the_project_calls_release(app):
     assert "gone.py does not exist" in result.stdout
 
 
-def pinned():
-    pins = read_requirements(ROOT / ".github/publish-requirements.txt", ROOT)
+def pinned(lock="publish-requirements.txt"):
+    pins = read_requirements(ROOT / ".github" / lock, ROOT)
     return {pin.name: next(iter(pin.specifier)).version for pin in pins}
+
+
+def test_the_lock_meets_the_tools_requirements():
+    versions = pinned("requirements.txt")
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+
+    for needed in map(Requirement, declared):
+        assert versions.get(needed.name, "0") in needed.specifier, "run `nox -s pins`"
 
 
 def test_the_publish_jobs_pins_meet_the_tools_requirements():
@@ -94,7 +102,11 @@ def test_reporting_needs_only_the_pins_and_traces_no_secret(token_job, monkeypat
         for name, value in github.start_run().items():
             monkeypatch.setenv(name, value)
 
-        token_job("canary", "report", tmp_path / "green", *views)
+        (tmp_path / "audit").write_text('{"findings": [], "problems": []}')
+        monkeypatch.setenv("CANARY_CACHE_DIR", str(tmp_path / "cache"))
+
+        token_job("canary", "cache", "--unpack", tmp_path)
+        token_job("canary", "report", tmp_path / "green", "--audit", tmp_path / "audit", *views)
         trace = token_job("canary", "notify", tmp_path / "json")
 
     assert f"GET {os.environ['GITHUB_API_URL']}/repos/" in trace
