@@ -50,12 +50,13 @@ class Repository:
             self._marks = msgspec.json.decode(text, type=dict[str, str])
         except msgspec.DecodeError as error:
             raise UsageError(f"{record} is damaged: {error}. Restore it from git.") from None
+        self._earlier = dict(self._marks)
 
     @property
     def pin(self) -> str | None:
         action = self.top / ACTION
         found = _PIN.search(read_text(action)) if action.exists() else None
-        return found[1] if found else None
+        return found[1] if found and origin.is_fetchable(found[1] or "") else None
 
     @property
     def projects(self) -> list[Path]:
@@ -74,7 +75,7 @@ class Repository:
 
     def _merged(self, key: str, yours: str, new: str) -> tuple[str, list[str]]:
         # Without marks, all that differs counts as an edit.
-        marks = set(self._marks[key].split()) if key in self._marks else merge.marks(new)
+        marks = set(self._earlier[key].split()) if key in self._earlier else merge.marks(new)
         return merge.merge(marks, yours, new)
 
     def _lost(self, path: Path, lost: list[str]) -> Iterator[str]:
@@ -89,7 +90,10 @@ class Repository:
         verb, text, lost = "wrote", new, list[str]()
         if path.exists():
             verb = "upgraded"
-            text, lost = self._merged("action", _PIN.sub('""', read_text(path)), new)
+            try:
+                text, lost = self._merged("action", _PIN.sub('""', read_text(path)), new)
+            except ValueError as error:
+                raise UsageError(f"{path}: {error}. Delete it, and run init again.") from None
         yield from self._lost(path, lost)
         if self._save(path, "action", _PIN.sub(f'"{source or ""}"', text), new):
             yield f"{verb} {ACTION}"
@@ -108,8 +112,8 @@ class Repository:
 
     def _upgrade(self, project: Project) -> Iterator[str]:
         known = self._facts(project)
-        for kind, file in self._own(project).items():
-            key, new = f"{kind} {known.project}", workflows.render(f"{kind}.yml", known)
+        for file in (file for file in self._ours if self.top / file.project == project.folder):
+            key, new = f"{file.kind} {known.project}", workflows.render(f"{file.kind}.yml", known)
             try:
                 if file.is_of_first_release:
                     text, lost = written.from_first_release(file, project, known)

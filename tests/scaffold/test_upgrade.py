@@ -95,6 +95,15 @@ def test_edits_stay_while_the_workflows_follow_the_project(new):
     assert "canary.yml" not in new.files()
 
 
+def test_a_copy_of_a_workflow_is_upgraded_too(new):
+    shutil.copy(new.workflows / "canary.yml", new.workflows / "weekly.yml")
+    (new.folder / "requirements.lock").write_text("dep==1.0")
+
+    new.init(NEW)
+
+    assert all("plan pinned fresh" in new.text(name) for name in ("canary.yml", "weekly.yml"))
+
+
 def test_an_edit_that_clashes_is_named_and_its_file_is_kept(new):
     new.edit("pinned.yml", "canary run fresh", "canary run fresh lowest")
     edited = new.text("pinned.yml")
