@@ -13,7 +13,8 @@ from release.gates.support import earlier
 from release.gates.support.candidate import Candidate
 from release.gates.support.findings import Findings, Note, Problem, Summary
 
-_MARKDOWN = re.compile(r"(?m)^(#+ \w|```\w*$)|\]\(https?:")
+# How a page in Markdown begins: with a heading or a badge.
+_MARKDOWN = re.compile(r"#+ \S|\[?!\[")
 _README = "Set `readme` in [project] to a file that renders, such as README.md."
 
 
@@ -35,7 +36,7 @@ def _spoils_the_page(archive: Archive) -> bool:
     """Say whether PyPI shows no description, or Markdown as if it were reStructuredText."""
     text = archive.metadata.get("description", "").strip()
     is_untyped = not archive.metadata.get("description_content_type")
-    return text in ("", "UNKNOWN") or (is_untyped and bool(_MARKDOWN.search(text)))
+    return text in ("", "UNKNOWN") or (is_untyped and bool(_MARKDOWN.match(text)))
 
 
 def _check(candidate: Candidate, archive: Archive) -> Findings:

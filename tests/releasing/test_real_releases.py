@@ -34,6 +34,7 @@ MACRO = "import macrokit\nassert macrokit.parse('1 + 2').eval() == 3"
 CLERK = "from clerk_backend_api import Clerk\nassert Clerk(bearer_auth='none').users"
 FSSPEC = "import fsspec\nfs = fsspec.filesystem('memory')\nfs.pipe('a', b'1')\nassert fs.cat('a')"
 BOM = "from cyclonedx.model.bom import Bom\nassert Bom().validate()"
+PYDEPS = "from pydeps import cli\nassert cli.parse_args(['smoke.py'])['fname'] == 'smoke.py'"
 CASES = [
     Case("pyuff", "2.4.1", "2.4.2", "contents", "pyuff/__init__.py"),
     Case("pysubs2", "1.7.0", "1.7.1", "install", "No module named 'pysubs2.formats'"),
@@ -45,7 +46,7 @@ CASES = [
     Case("macro-kit", "0.4.7", "0.4.8", "install", "not subscriptable", MACRO, ("3.8", "3.8")),
     Case("kuna", "0.4.1", "0.4.2", "install", "circular import"),
     Case("clerk-backend-api", "3.0.0", "3.0.1", "install", "circular import", CLERK),
-    Case("pydeps", "1.12.10", "1.12.11", "contents", "installs tests at the top"),
+    Case("pydeps", "1.12.10", "1.12.11", "contents", "installs tests at the top", PYDEPS),
     Case("fsspec", "2025.3.1", "2025.3.2", "install", "not subscriptable", FSSPEC, ("3.8", "3.9")),
     Case("django-xml", "4.0.0", "4.0.1", "contents", "xmlmodels"),
 ]
