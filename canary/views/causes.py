@@ -15,14 +15,14 @@ def _pins(versions: dict[str, str]) -> str:
     return listed([" ".join(pin) for pin in versions.items()], 4)
 
 
-def _harm(cause: Cause) -> str:
+def harm(cause: Cause) -> str:
     if cause.breaks_build_of:
         return f"the build of {cause.breaks_build_of}"
     return "the install" if INSTALL in cause.tests else counted(len(cause.tests), "test")
 
 
 def headline(cause: Cause) -> str:
-    tests = _harm(cause)
+    tests = harm(cause)
     package = "Python" if cause.package == PYTHON else cause.package
     name = package + (", which only the tests need," if cause.test_only else "")
     good = cause.last_good + (" (yanked)" if cause.last_good in cause.yanked else "")

@@ -4,6 +4,7 @@ import jinja2
 
 from canary._util.words import counted, listed, visible
 from canary.model import attribution
+from canary.model.outcome import INSTALL
 from canary.model.report import Report, sightings
 from canary.views import bounds, causes, cells, failures, grids, remarks
 
@@ -26,7 +27,7 @@ def render(report: Report) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.globals.update(bounds=bounds, causes=causes, cells=cells, failures=failures)
-    templates.globals.update(counted=counted, listed=listed, sightings=sightings)
+    templates.globals.update(counted=counted, listed=listed, sightings=sightings, INSTALL=INSTALL)
     tiles = grids.tiles(report)
     return templates.get_template("report.html.jinja").render(
         report=report,

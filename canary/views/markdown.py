@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from canary._util.words import counted, shortened, visible
+from canary.model.outcome import INSTALL
 from canary.model.report import Cause, Report, Sighting
 from canary.views import causes, failures
 
@@ -88,7 +89,8 @@ def of_cause(cause: Cause) -> Iterator[str]:
     if cause.reproduce:
         # Half of a command is of no use.
         yield f"To reproduce it:\n\n{fenced([cause.reproduce], sys.maxsize)}"
-    yield folded(counted(len(cause.tests), "test"), bullets([code(test) for test in cause.tests]))
+    if tests := [code(test) for test in cause.tests if test != INSTALL]:
+        yield folded(counted(len(tests), "test"), bullets(tests))
 
 
 def of_failures(report: Report, seen: Iterable[Sighting]) -> Iterator[str]:
