@@ -1,10 +1,12 @@
 """`canary plan`: resolve once, and split the cells into shards."""
 
+from functools import partial
+
 from canary._util.errors import UsageError
 from canary._util.words import counted
 from canary.cli.output import show_cells
 from canary.cli.parser import Flags
-from canary.cli.running import load_project
+from canary.cli.running import explain, load_project
 from canary.evaluate.progress import Progress
 from canary.evaluate.shards import plan
 from canary.github import actions
@@ -20,7 +22,8 @@ def main(flags: Flags) -> int:
         print(*plan.pythons(project), sep="\n")
         return 0
     with Progress() as progress:
-        report, work = plan.plan(project, progress, int(most) if most else None)
+        blame = partial(explain, project, progress)
+        report, work = plan.plan(project, progress, int(most) if most else None, blame)
     actions.set_outputs(shards=list(range(1, len(work.shards) + 1)))
     show_cells(report)
     for number, cells in enumerate(work.shards, start=1):

@@ -3,9 +3,11 @@
 from pathlib import Path
 
 from canary._util.errors import UsageError
+from canary.cell.trials import Trials
 from canary.cli.output import conclude, show_cells
 from canary.cli.parser import Flags
 from canary.evaluate.progress import Progress
+from canary.evaluate.result import CellResult
 from canary.evaluate.runs import opened, save
 from canary.evaluate.survey import Selection, Survey
 from canary.model.report import Report
@@ -38,14 +40,23 @@ def finish(project: Project, report: Report) -> int:
     return conclude(report, vars(project.configuration.settings()), project.folder)
 
 
+def explain(
+    project: Project, progress: Progress, trials: Trials, report: Report, results: list[CellResult]
+) -> Report:
+    """Add the causes of what is red."""
+    if not (red := [r for r in results if r.is_red and not r.choice.setup.settings.no_blame]):
+        return report
+    from canary.blame.causes import blame  # A green run does without.
+
+    return blame(project, trials, report, red, progress.say)
+
+
 def run_cells(project: Project, selection: Selection) -> int:
     """Run the selected cells, show them, then search for the causes of what is red."""
     with Progress() as progress, opened(project) as trials:
         report, results = Survey(project, trials, progress, selection.planner).of(selection.columns)
         report = save(project, selection.amend(report))
         show(progress, report)
-        if red := [r for r in results if r.is_red and not r.choice.setup.settings.no_blame]:
-            from canary.blame.causes import blame  # A green run does without.
-
-            report = save(project, blame(project, trials, report, red, progress.say))
+        if (blamed := explain(project, progress, trials, report, results)) is not report:
+            report = save(project, blamed)
     return finish(project, report)

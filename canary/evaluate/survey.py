@@ -179,6 +179,10 @@ class Survey:
     def plans(self, columns: list[Column]) -> dict[Column, Plan | CellReport]:
         return dict(zip(columns, threads.each(self._plan, columns), strict=True))
 
+    def unbuilt(self, columns: list[Column]) -> list[CellResult]:
+        """List the results of those planned columns whose subject does not build."""
+        return [self._unbuilt[column] for column in columns if column in self._unbuilt]
+
     def of(self, columns: list[Column]) -> tuple[Report, list[CellResult]]:
         examined: dict[Choice, Future[CellReport | Remark]] = {}
         with threads.pool() as pool:
@@ -199,7 +203,7 @@ class Survey:
         outcomes = (result.judgement.outcome for result in results)
         tests = {str(Path(outcome.folder, "log.txt")): outcome.tests for outcome in outcomes}
         report = replace(report, causes=merged(c for e in results for c in e.known))
-        results += [self._unbuilt[column] for column in columns if column in self._unbuilt]
+        results += self.unbuilt(columns)
         return with_results(report, [tests.get(c.log or "", {}) for c in report.cells]), results
 
     def report(

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from canary._util.errors import Conflict, Obstacle, Uninstallable
 from canary.evaluate.result import CellResult
@@ -24,9 +25,8 @@ from canary.project.text import read_pyproject, table_at
 def _outline(source: Path | str, error: Uninstallable) -> Subject:
     """Describe a subject without its wheel, and so without a digest."""
     if isinstance(source, Path):
-        declared = table_at(read_pyproject(source), "project")
-        name, version = str(declared.get("name", source.name)), str(declared.get("version", ""))
-        return Subject(name, version, source, "", "", ())
+        name = table_at(read_pyproject(source), "project").get("name", source.name)
+        return Subject(canonicalize_name(str(name)), "", source, "", "", ())
     url = Requirement(source).url
     locator = f" @ {url}" if url else error.version and f"=={error.version}"
     return Subject(name_of(source), error.version, None, locator, "", ())

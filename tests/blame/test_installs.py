@@ -151,6 +151,20 @@ def test_the_build_requirement_that_broke_the_project(app, index, is_committed, 
     assert "the tool has changed" in reproduces(result, capsys)
 
 
+def test_a_plan_carries_the_cause_of_a_failed_build_into_every_view(app, index, tmp_path):
+    tool(index)
+    build_with(app, "import tool")
+    page, junit = tmp_path / "page.html", tmp_path / "junit.xml"
+
+    assert causes(app.run("fresh", verb="plan")) == TOOL
+    assert main(["report", str(app.report), "--html", str(page), "--junit", str(junit)]) == 1
+
+    for view in (page.read_text(), junit.read_text()):
+        assert "tool 2.0 (2021-03-01) broke the build of app 1.0" in view
+        assert "1 test" not in view
+    assert "[build-system]" in page.read_text()
+
+
 def test_a_mistake_that_an_old_backend_overlooks_is_the_projects_own(app, index):
     tool(index)
     build_with(app, "")

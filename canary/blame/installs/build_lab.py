@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from canary._util.errors import Conflict, Uninstallable
@@ -28,6 +29,8 @@ class BuildLab(InstallLab):
     ) -> None:
         super().__init__(width, tell)
         self._catalog, self._python, self._source, self.bad = catalog, python, source, bad
+        # The name and version of the source, once some build has shown them.
+        self.built = ""
 
     def published(self, package: str, as_of: dt.datetime | None = None) -> list[Release]:
         return [r for r in self._catalog.releases.of(package, as_of) if not r.refuses(self._python)]
@@ -55,6 +58,9 @@ class BuildLab(InstallLab):
         # A setuptools that is older than the [project] table ignores it, and builds an empty wheel.
         if wheel.name.upper().startswith("UNKNOWN-"):
             return None
+        if not error:
+            name, version, *_ = wheel.name.split("-")
+            self.built = f"{canonicalize_name(name)} {version}"
         pins = dict(pin for tools in reversed(chosen) for pin in tools.pins)
         if error and error.version:
             pins.setdefault(error.package, error.version)

@@ -30,7 +30,7 @@ def lab_for(case: Case, source: Source, tools: Request) -> BuildLab:
 
 
 def explain(
-    case: Case, lab: BuildLab, what: str, since: dt.datetime | None, pins: Sequence[str] = ()
+    case: Case, lab: BuildLab, since: dt.datetime | None, pins: Sequence[str] = ()
 ) -> Bounds | None:
     """Name the releases after `since` that broke a source, and return bounds that mend it.
 
@@ -44,7 +44,7 @@ def explain(
     if not (good := lab.good_end(bad, max(filter(None, dates), default=None))):
         lab.check_undisturbed()
         return None
-    findings = lab.search(good, bad)
+    what, findings = lab.built, lab.search(good, bad)
     if not findings.culprits:
         raise NoCause(f"{what} builds with earlier build requirements, but no release explains it")
     subject = case.setup.subject
@@ -76,7 +76,7 @@ def explain_subject(case: Case) -> Bounds:
         raise NoCause("it built this time" if failed else "its build requirements conflict")
     if lacks_compiler(failed.error.details):
         raise NoCause(NO_COMPILER)
-    if (bounds := explain(case, lab, str(case.setup.subject).strip(), since)) is None:
+    if (bounds := explain(case, lab, since)) is None:
         raise NoCause(NEVER_BUILT)
     return bounds
 

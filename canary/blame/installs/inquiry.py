@@ -92,7 +92,6 @@ class InstallInquiry:
             bounds = build_requirements.explain(
                 case,
                 build_requirements.lab_for(case, source, tools),
-                f"{package.name} {package.version}",
                 package.uploaded,
                 () if package.name == subject or package.url else (package.pin,),
             )

@@ -6,7 +6,7 @@ import json
 import math
 import sys
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,9 @@ from canary._util import threads
 from canary._util.errors import Obstacle, UsageError
 from canary._util.files import deliver
 from canary._util.words import without_credentials
+from canary.cell.trials import Trials
 from canary.evaluate.progress import Progress
+from canary.evaluate.result import CellResult
 from canary.evaluate.runs import opened
 from canary.evaluate.survey import Survey, columns
 from canary.lanes.lane import Choice, Plan
@@ -108,7 +110,13 @@ def pythons(project: Project) -> list[str]:
     return [version for version in dict.fromkeys(asked) if version[0].isdigit()]
 
 
-def plan(project: Project, progress: Progress, most: int | None) -> tuple[Report, Work]:
+def plan(
+    project: Project,
+    progress: Progress,
+    most: int | None,
+    explain: Callable[[Trials, Report, list[CellResult]], Report],
+) -> tuple[Report, Work]:
+    """Plan the cells. No shard meets a subject that does not build, so `explain` gets those."""
     json_file = project.configuration.settings().json
     if not json_file:
         raise UsageError("plan needs --json FILE, which the shards will read")
@@ -124,7 +132,7 @@ def plan(project: Project, progress: Progress, most: int | None) -> tuple[Report
             for choice in (made.choices if isinstance(made, Plan) else ())
         ]
         shards = deal(threads.each(lambda pair: _planned(trials.catalog, *pair), chosen), most)
-        report = survey.report(plans, {})
+        report = explain(trials, survey.report(plans, {}), survey.unbuilt(list(plans)))
     work = Work(flags, shards, git.state(project.folder))
     report = replace(report, shard=Shard(uuid.uuid4().hex, 0, len(shards)))
     document = {**msgspec.to_builtins(report), "plan": work}
