@@ -66,6 +66,8 @@ class Shift(StrEnum):
     FURTHER = "further"
     # Another error, and nothing shows which of the two comes first.
     OTHER = "other"
+    # It lacks a key or the network, so what lies beyond is not known.
+    NO_ACCESS = "no-access"
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ def shift(now: Stop, then: Stop) -> Shift | None:
         return None
     if now.is_for_want_of_access:
         # Asking for the key sooner breaks nothing for those who have one.
-        return None if then.is_for_want_of_access or moved is Shift.EARLIER else Shift.FURTHER
+        is_level = then.is_for_want_of_access or moved is Shift.EARLIER
+        return Shift.NO_ACCESS if is_level else Shift.FURTHER
     if moved:
         return moved
     is_api_now, was_api = (is_about_api(stop.failure.error) for stop in (now, then))

@@ -13,6 +13,7 @@ from canary.views import cells
 _SHIFTS = {
     Shift.EARLIER: "it got further in {}, which fails with",
     Shift.FURTHER: "it gets further than in {}, which fails with",
+    Shift.NO_ACCESS: "it lacks a key or the network, and {} fails with",
     Shift.OTHER: "{} fails with another error",
 }
 
