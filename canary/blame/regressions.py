@@ -215,7 +215,11 @@ class Inquiry:
     def _try_remedy(self) -> None:
         if not self._holds:
             return
-        span, holds = self._span, [*self._holds.values(), *self._red.known]
+        span = self._span
+        # In a matrix, this cell's error may hide a break that an earlier cell has shown.
+        others = (hold for account in self._blame.accounts.values() for hold in account.holds)
+        passed = {c.identity: c for c in others if is_between(c, span.good.pins, span.bad.pins)}
+        holds = [*(passed | self._holds).values(), *self._red.known]
         for causes, bounds in remedy.candidates(self._trials.catalog.releases, span, holds):
             trial = self._trials.attempt(span.setup, remedy.request(span, bounds, causes))
             # A package that is held back may need one that has since been dropped, and has moved.

@@ -87,12 +87,12 @@ def test_an_error_that_only_changes_has_a_cause_and_no_remedy(app, index):
     assert "changed the error of 1 test" in result.output
 
 
-@pytest.mark.parametrize("second_test", ["", "def test_import(): assert app"])
-def test_each_step_for_the_worse_in_a_matrix_is_named(app, index, second_test):
+@pytest.mark.parametrize("first_test", ["", "def test_import(): assert app\n"])
+def test_each_step_for_the_worse_in_a_matrix_is_named(app, index, first_test):
     index.add("dep", "1.1", GOOD)
     index.add("dep", "2.0", BROKEN)
     index.add("dep", "3.0", "import gone")
-    app.tests(TESTS_ANSWER + second_test)
+    app.tests(first_test + TESTS_ANSWER)
 
     result = app.run("matrix", "--upstream", "dep", "--versions", ">=1")
 
