@@ -59,7 +59,7 @@ def _lived_with(candidate: Candidate, target: Target, failed: dict[Loadable, Res
     for task, need in excuses.lived_with(candidate, target, failed).items():
         by_need[f"without {need}" if failed.pop(task).missing else f"with {need}"].append(task.name)
     for need, names in by_need.items():
-        yield Note(f"failing {need}, as in {earlier.last(candidate)}: {listed(names)}")
+        yield Note(f"failing {need}, as in the last working release: {listed(names)}")
 
 
 def _may_lack_a_package(result: Result) -> bool:
@@ -87,8 +87,8 @@ def _examine(candidate: Candidate, target: Target) -> Findings:
         helped = [task for task in without if task not in failed]
         if newly := excuses.worked_before(candidate, target, helped):
             yield Problem(
-                f"{listed([task.name for task in newly], 4)} worked without an extra in "
-                f"{earlier.last(candidate)}, and now failed: {_said(without[newly[0]].error)}",
+                f"{listed([task.name for task in newly], 4)} worked without an extra in the last "
+                f"release, and now failed: {_said(without[newly[0]].error)}",
                 "Declare that as a dependency, or list the module in `dropped` if that is meant.",
             )
         yield from _lived_with(candidate, target, failed)

@@ -111,6 +111,16 @@ def test_only_new_oddities_refuse(app, index):
         assert not any(name in result.problems(gate) for name in (*noted, ".po"))
 
 
+def test_a_last_release_that_does_not_import_gives_way_to_the_one_before(app, index):
+    optional = {"app/magic.py": "import IPython"}
+    index.add("app", "0.8", files=optional)
+    index.add("app", "0.9", "undefined", files=optional)
+    app.write(optional)
+    app.release()
+
+    assert app.check().code == 0
+
+
 def test_a_module_that_newly_needs_an_extra_refuses(app, index):
     index.add("fast", "1.0")
     extras = {"speed": ["fast"]}
@@ -121,7 +131,7 @@ def test_a_module_that_newly_needs_an_extra_refuses(app, index):
 
     [problem] = app.check().gate("install")["problems"]
 
-    assert ": app.core worked without an extra in 0.9" in problem
+    assert ": app.core worked without an extra in the last release" in problem
 
 
 @pytest.mark.parametrize(

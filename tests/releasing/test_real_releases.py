@@ -35,21 +35,28 @@ CLERK = "from clerk_backend_api import Clerk\nassert Clerk(bearer_auth='none').u
 FSSPEC = "import fsspec\nfs = fsspec.filesystem('memory')\nfs.pipe('a', b'1')\nassert fs.cat('a')"
 BOM = "from cyclonedx.model.bom import Bom\nassert Bom().validate()"
 PYDEPS = "from pydeps import cli\nassert cli.parse_args(['smoke.py'])['fname'] == 'smoke.py'"
+FIREBIRD = "import firebirdsql\nassert firebirdsql.Binary(b'a') == b'a'"
+KUNA = "from kuna import KunaAPI\nassert KunaAPI(disable_warnings=True).prefix"
 CASES = [
     Case("pyuff", "2.4.1", "2.4.2", "contents", "pyuff/__init__.py"),
     Case("pysubs2", "1.7.0", "1.7.1", "install", "No module named 'pysubs2.formats'"),
     Case("cyclonedx-python-lib", "10.4.0", "10.4.1", "install", "typing_extensions", BOM),
     Case("pytest-subprocess", "1.5.1", "1.5.2", "contents", "installs tests at the top"),
     Case("findssh", "2.0.0", "2.0.1", "contents", "has the script findssh"),
-    Case("firebirdsql", "1.3.0", "1.3.1", "build", "cannot import name 'aio'"),
+    Case("firebirdsql", "1.3.0", "1.3.1", "build", "cannot import name 'aio'", FIREBIRD),
     Case("mindee", "4.14.1", "4.14.2", "install", "cannot import name 'product'"),
     Case("macro-kit", "0.4.7", "0.4.8", "install", "not subscriptable", MACRO, ("3.8", "3.8")),
-    Case("kuna", "0.4.1", "0.4.2", "install", "circular import"),
+    Case("kuna", "0.4.1", "0.4.2", "install", "circular import", KUNA),
     Case("clerk-backend-api", "3.0.0", "3.0.1", "install", "circular import", CLERK),
-    Case("pydeps", "1.12.10", "1.12.11", "contents", "installs tests at the top", PYDEPS),
+    Case("pydeps", "1.12.10", "1.12.12", "contents", "installs tests at the top", PYDEPS),
     Case("fsspec", "2025.3.1", "2025.3.2", "install", "not subscriptable", FSSPEC, ("3.8", "3.9")),
-    Case("django-xml", "4.0.0", "4.0.1", "contents", "xmlmodels"),
+    Case("django-xml", "4.0.0", "4.0.1", "contents", "xmlmodels/base.py"),
 ]
+# These fixes have another real fault.
+STILL_REFUSED = {
+    "mindee": ("contents", "installs docs, examples, tests at the top"),
+    "django-xml": ("install", "djxml.xmlmodels.related failed: ImportError"),
+}
 
 
 def _check(case, version, folder):
@@ -88,5 +95,12 @@ def test_the_broken_release_is_refused_for_its_fault(case, tmp_path):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
-def test_its_fix_passes(case, tmp_path):
-    assert _check(case, case.fixed, tmp_path)[0] == 0
+def test_its_fix_is_not(case, tmp_path):
+    code, problems = _check(case, case.fixed, tmp_path)
+
+    assert case.words not in problems[case.gate]
+    if case.name in STILL_REFUSED:
+        gate, words = STILL_REFUSED[case.name]
+        assert words in problems[gate]
+    else:
+        assert code == 0

@@ -74,7 +74,8 @@ class Earlier:
         return frozenset(files)
 
 
-def _usable(candidate: Candidate) -> Iterator[Earlier]:
+def usable(candidate: Candidate) -> Iterator[Earlier]:
+    """Yield the last release and those before it, as far as they have or build a wheel."""
     sdist = candidate.built.sdist
     releases = candidate.releases.of(sdist.name, candidate.options.as_of)
     for release in below(releases, sdist.parsed_version)[:_MOST_TRIED]:
@@ -88,7 +89,7 @@ def last(candidate: Candidate) -> Earlier | None:
 
     def find() -> Earlier | None:
         sdist = candidate.built.sdist
-        found = next(_usable(candidate), None)
+        found = next(usable(candidate), None)
         releases = candidate.releases.of(sdist.name, candidate.options.as_of)
         if not found and (unusable := below(releases, sdist.parsed_version)):
             raise Trouble(f"{unusable[0].version} has no wheel to compare with, and does not build")
@@ -98,4 +99,4 @@ def last(candidate: Candidate) -> Earlier | None:
 
 
 def before(candidate: Candidate, release: Earlier) -> Earlier | None:
-    return next((r for r in _usable(candidate) if r.version < release.version), None)
+    return next((r for r in usable(candidate) if r.version < release.version), None)

@@ -10,7 +10,7 @@ from canary._util.parsing import parse
 from canary.gating.packages import Archive, imports
 from canary.model.sameness import error_type
 from canary.model.subject import Subject
-from release.gates.support import installing, modules
+from release.gates.support import earlier, installing, modules
 from release.gates.support.candidate import Candidate
 from release.gates.support.extras import offered, resembles, squeezed
 from release.gates.support.installing import Result, Target
@@ -145,22 +145,24 @@ def _need(task: Loadable, result: Result, target: Target) -> str | None:
 def _in_last_release(
     candidate: Candidate, target: Target, tasks: Collection[Loadable]
 ) -> dict[Loadable, Result]:
-    """Load the last release's modules of these names, and the packages above them."""
-    if not tasks or not (control := installing.control(candidate, target)):
-        return {}
-    related = [
-        old
-        for old in installing.planned(candidate, control.wheel)
-        if any(f"{task.module}.".startswith(f"{old.module}.") for task in tasks)
-    ]
-    try:
-        results = {r.name: r for r in installing.imports(candidate, control, related).results}
-    except Uninstallable:
-        return {}
-    # A last release that does not import at all shows nothing about its modules.
-    if any(results[name].error for name in modules.main_packages(control.wheel) & results.keys()):
-        return {}
-    return {task: results[task.name] for task in related if task.name in results}
+    """Load the last working release's modules of these names, and the packages above them."""
+    for release in earlier.usable(candidate) if tasks else ():
+        if not (wheel := release.wheel_for(target.python)):
+            continue
+        related = [
+            old
+            for old in installing.planned(candidate, wheel)
+            if any(f"{task.module}.".startswith(f"{old.module}.") for task in tasks)
+        ]
+        try:
+            loaded = installing.imports(candidate, Target(target.python, wheel), related)
+        except Uninstallable:
+            continue
+        results, mains = {r.name: r for r in loaded.results}, modules.main_packages(wheel)
+        # One that was broken on arrival shows nothing about its modules.
+        if mains and not any(results[name].error for name in mains & results.keys()):
+            return {task: results[task.name] for task in related if task.name in results}
+    return {}
 
 
 def worked_before(candidate: Candidate, target: Target, tasks: list[Loadable]) -> list[Loadable]:
