@@ -13,7 +13,7 @@ from canary._util import threads
 from canary._util.errors import Uninstallable
 from canary.blame.one_test import OneTest
 from canary.model.cell import Setup
-from canary.model.pins import Request
+from canary.model.pins import Request, is_downward
 from canary.model.report import Cause
 from canary.resolve.releases import Release
 from canary.search.bisection import narrow
@@ -60,7 +60,7 @@ def _settled(
 def with_fix(lab: OneTest, found: Boundary, cause: Cause, as_of: dt.datetime | None) -> Cause:
     """Add the release that mends it, or else the newest that is known to have it."""
     name, standing = found.package, lab.span.bad.pins.get(found.package, found.first_bad)
-    if Version(found.first_bad) < Version(found.last_good):
+    if is_downward(found.last_good, found.first_bad):
         return cause
     standing = max(standing, found.first_bad, key=Version)
     later = [str(release.version) for release in _after(lab, name, standing, as_of)]
@@ -136,7 +136,7 @@ def _others_in(lab: OneTest, found: Boundary) -> list[str]:
 
 def updates(lab: OneTest, found: Boundary, is_user: Callable[[str], bool]) -> Iterator[str]:
     """Name the packages between the project and the culprit, with their releases that work."""
-    if Version(found.first_bad) < Version(found.last_good):
+    if is_downward(found.last_good, found.first_bad):
         return
     for user in list(filter(is_user, _others_in(lab, found)))[:_MOST_USERS]:
         if sentence := _update(lab, found, user):

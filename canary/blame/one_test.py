@@ -12,7 +12,7 @@ from canary._util.errors import NotApplicable, Uninstallable
 from canary.cell.trials import Trials
 from canary.model.evidence import Trial
 from canary.model.outcome import Failure, Outcome
-from canary.model.pins import Request
+from canary.model.pins import Request, is_downward
 from canary.model.sameness import gist
 from canary.model.setbacks import Measure
 from canary.search import own_time
@@ -144,11 +144,13 @@ class OneTest(Prober):
 
     def releases(self, package: str, good: str, bad: str) -> list[str]:
         """Yanked ones too: a break that was yanked may live on in the next release."""
-        low, high = sorted((Version(good), Version(bad)))
+        low, high = map(Version, (bad, good) if is_downward(good, bad) else (good, bad))
         between = [
             str(release.version)
             for release in self.trials.catalog.releases.of(package)
-            if low < release.version < high
+            # A branch with a number such as 0.0.0 comes after every release.
+            if low < release.version
+            and (release.version < high or high < low)
             and (not release.version.is_prerelease or Version(bad).is_prerelease)
             and not release.refuses(self.setup.python)
         ]

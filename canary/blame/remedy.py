@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from canary.model.pins import Request
+from canary.model.pins import Request, is_downward
 from canary.model.report import Cause
 from canary.resolve.releases import Releases
 from canary.search.culprits import Move
@@ -16,7 +16,7 @@ _MOST_EXCLUSIONS = 4
 
 def _bound(releases: Releases, cause: Cause) -> list[str]:
     good, bad = Version(cause.last_good), Version(cause.first_bad)
-    if bad < good:
+    if is_downward(cause.last_good, cause.first_bad):
         return [f">={good}"]
     if cause.fixed_in:
         fixed = Version(cause.fixed_in)

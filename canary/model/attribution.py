@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from packaging.version import InvalidVersion, Version
 
 from canary.model.ids import function_of, with_enclosing
+from canary.model.pins import is_downward
 from canary.model.report import Cause, CellReport, Report, Sighting, sightings
 from canary.model.sameness import error_type
 
@@ -15,7 +16,9 @@ def lies_past(version: str | None, last_good: str, first_bad: str) -> bool:
         installed, good, bad = map(Version, (version or "", last_good, first_bad))
     except InvalidVersion:
         return False
-    return installed > good if bad > good else installed < good
+    if is_downward(last_good, first_bad):
+        return installed < good
+    return installed > good or installed == bad
 
 
 def is_past(cell: CellReport, package: str, last_good: str, first_bad: str) -> bool:

@@ -98,6 +98,12 @@ class Resolution:
         return tuple((p.name, p.version) for p in self.packages if not p.url)
 
 
+def is_downward(good: str, bad: str) -> bool:
+    """Whether the bad version is the older. A branch is the newer, whatever its number says."""
+    is_branch = Version(bad).local and not Version(good).local
+    return Version(bad) < Version(good) and not is_branch
+
+
 def name_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from packaging.version import Version
-
 from canary._util.words import counted, listed, shortened
 from canary.model.attribution import unexplained
 from canary.model.outcome import INSTALL
+from canary.model.pins import is_downward
 from canary.model.report import PYTHON, Cause, Report
 from canary.views import builds, commits
 
@@ -33,7 +32,7 @@ def headline(cause: Cause) -> str:
     name = f"{package} {bad}{name.removeprefix(package)}"
     if cause.only_changed:
         return f"{name} changed the error of {tests}, which {good} fails too"
-    if Version(cause.first_bad) < Version(cause.last_good):
+    if is_downward(cause.last_good, cause.first_bad):
         return f"{name} fails {tests}; {good} is the next release up, and works"
     return f"{name} broke {tests}; {good} is the last good release"
 

@@ -156,16 +156,17 @@ def test_a_false_floor_is_blamed_downwards(app, index):
     assert (causes(result), remedy(result)) == ({("dep", "1.0", "0.9")}, ["dep>=1.0"])
 
 
-def test_a_branch_is_blamed_by_its_commit(app, index, tmp_path):
+@pytest.mark.parametrize("number", ["1.1", "0.0"])
+def test_a_branch_is_blamed_by_its_commit(app, index, tmp_path, number):
     index.add("dep", "1.1", GOOD)
     upstream = type(app)(tmp_path / "upstream")
-    upstream.write({**packages.source_tree("dep", "1.1"), "dep/__init__.py": BROKEN})
+    upstream.write({**packages.source_tree("dep", number), "dep/__init__.py": BROKEN})
     upstream.commit()
 
     result = app.run("latest", "--upstream", f"dep @ git+{upstream.folder.as_uri()}", *QUICKLY)
 
     [(_, last_good, first_bad)] = causes(result)
-    assert (last_good, first_bad[:4]) == ("1.1", "1.1+")
+    assert (last_good, first_bad[:4]) == ("1.1", f"{number}+")
 
 
 def test_a_package_of_the_tests_can_be_the_cause_and_is_labelled(app, index):

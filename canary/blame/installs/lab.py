@@ -12,6 +12,7 @@ from packaging.version import Version
 from canary._util import threads
 from canary._util.errors import Trouble, Uninstallable
 from canary.blame.one_test import Tell
+from canary.model.pins import is_downward
 from canary.model.sameness import gist
 from canary.resolve.releases import Release
 from canary.search.bisection import narrow
@@ -139,7 +140,7 @@ class InstallLab(ABC):
         self, found: Boundary, standing: str, as_of: dt.datetime | None
     ) -> tuple[str | None, str | None]:
         """Find the release that mends it, or else the newest that is known to have it."""
-        if Version(found.first_bad) < Version(found.last_good):
+        if is_downward(found.last_good, found.first_bad):
             return None, None
         versions = [standing] + [
             str(release.version)
