@@ -34,6 +34,7 @@ def _fix(result: Result, target: Target) -> str:
 
 def _with_extras(candidate: Candidate, target: Target, failed: dict[Loadable, Result]) -> Findings:
     """Take out of `failed` what an extra makes work."""
+    bare = dict(failed)
     for chosen in excuses.extras_to_try(dict(failed), target):
         tasks = [task for task, result in failed.items() if _may_lack_a_package(result)]
         if not tasks:
@@ -46,7 +47,9 @@ def _with_extras(candidate: Candidate, target: Target, failed: dict[Loadable, Re
             continue
         by_name = {result.name: result for result in results}
         # An error that an extra uncovers says more than the missing package did.
-        failed.update({task: by_name[task.name] for task in tasks if task.name in by_name})
+        for task in tasks:
+            if (result := by_name.get(task.name)) and result.error != bare[task].error:
+                failed[task] = result
         if working := [task for task in tasks if not failed[task].error]:
             yield Note(f"tried with {label}: {listed([task.name for task in working])}")
         for task in working:

@@ -121,6 +121,20 @@ def test_a_last_release_that_does_not_import_gives_way_to_the_one_before(app, in
     assert app.check().code == 0
 
 
+def test_an_extra_that_wants_a_system_library_as_before_is_a_note(app, index):
+    index.add("fuse", "1.0", "raise OSError('no libfuse')")
+    files, extras = {"app/mount.py": "import fuse"}, {"fuse": ["fuse"]}
+    index.add("app", "0.9", files=files, extras=extras)
+    app.declare(extras=extras)
+    app.write(files)
+    app.release()
+
+    result = app.check()
+
+    assert result.code == 0
+    assert "app.mount" in result.notes("install")
+
+
 def test_a_module_that_newly_needs_an_extra_refuses(app, index):
     index.add("fast", "1.0")
     extras = {"speed": ["fast"]}

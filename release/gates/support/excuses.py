@@ -143,7 +143,7 @@ def _need(task: Loadable, result: Result, target: Target) -> str | None:
 
 
 def _in_last_release(
-    candidate: Candidate, target: Target, tasks: Collection[Loadable]
+    candidate: Candidate, target: Target, tasks: Collection[Loadable], extras: tuple[str, ...] = ()
 ) -> dict[Loadable, Result]:
     """Load the last working release's modules of these names, and the packages above them."""
     for release in earlier.usable(candidate) if tasks else ():
@@ -155,7 +155,7 @@ def _in_last_release(
             if any(f"{task.module}.".startswith(f"{old.module}.") for task in tasks)
         ]
         try:
-            loaded = installing.imports(candidate, Target(target.python, wheel), related)
+            loaded = installing.imports(candidate, Target(target.python, wheel), related, extras)
         except Uninstallable:
             continue
         results, mains = {r.name: r for r in loaded.results}, modules.main_packages(wheel)
@@ -181,15 +181,15 @@ def lived_with(
     mains = modules.main_packages(target.wheel)
     needs = {t: _need(t, result, target) for t, result in failed.items() if t.name not in mains}
     wanting = {task: need for task, need in needs.items() if need}
-    before = _in_last_release(candidate, target, wanting)
-    return {
-        task: need
-        for task, need in wanting.items()
-        for old, result in before.items()
-        if _need(old, result, target) == need
-        # A framework's demand holds for new modules too, and a package's for those inside it.
-        if not failed[task].missing or f"{task.module}.".startswith(f"{old.module}.")
-    }
+    found = {}
+    for extras in {failed[task].extras for task in wanting}:
+        tasks = [task for task in wanting if failed[task].extras == extras]
+        for old, result in _in_last_release(candidate, target, tasks, extras).items():
+            for task in (task for task in tasks if _need(old, result, target) == wanting[task]):
+                # A framework's demand holds for new modules too, and a package's for those in it.
+                if not failed[task].missing or f"{task.module}.".startswith(f"{old.module}."):
+                    found[task] = wanting[task]
+    return found
 
 
 def extras_to_try(failed: dict[Loadable, Result], target: Target) -> Iterator[tuple[str, ...]]:

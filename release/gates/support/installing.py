@@ -46,6 +46,8 @@ class Result:
     # Modules and lines, outermost first.
     frames: tuple[tuple[str, int | None], ...] = ()
     is_unfinished: bool = False
+    # Those that were installed.
+    extras: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -174,7 +176,7 @@ def imports(
     command = ("python", Path(script).name, str(planned), str(written))
     outcome = run(candidate, target, folder, Settings(command=command, extras=extras)).outcome
     lines = msgspec.json.Decoder(Result).decode_lines(written.read_bytes())
-    results = {result.name: result for result in lines}
+    results = {result.name: replace(result, extras=extras) for result in lines}
     if outcome.failures or len(results) < len(tasks):
         ending = outcome.failures[0].error if outcome.failures else "it ended the process"
         unfinished = [name for name, result in results.items() if result.is_unfinished]
