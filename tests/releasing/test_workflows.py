@@ -214,9 +214,7 @@ def test_the_gitlab_recipe_runs_the_canary_and_publishes(app, github, warehouse,
 
 
 @pytest.mark.real_index
-def test_their_steps_take_a_project_through_a_break_and_a_release(
-    app, index, warehouse, github, tmp_path
-):
+def test_their_steps_take_a_project_through_a_break(app, index, github, tmp_path):
     uv_settings = f"""
         [tool.uv]
         required-version = "==0.1"
@@ -224,8 +222,8 @@ def test_their_steps_take_a_project_through_a_break_and_a_release(
         [tool.pytest.ini_options]
         markers = ["live"]
     """
-    app.configure(f'repository-url = "{warehouse.url}/legacy/"\nsmoke = "smoke.py"', uv_settings)
-    app.write({"tests/test_live.py": LIVE, "smoke.py": "import app\nassert app.answer() == 42"})
+    app.configure(more=uv_settings)
+    app.write({"tests/test_live.py": LIVE})
     hosted = Hosted(app, github, tmp_path, really_installs=True)
     index.add("app", "1.0", "from dep import answer", requires=["dep"])
 
@@ -244,6 +242,7 @@ def test_their_steps_take_a_project_through_a_break_and_a_release(
 
     index.add("dep", "2.1", GOOD)
     index.listings["dep"][1]["yanked"] = True
+    app.declare("dep>=1,!=2.0")
     app.write({"examples/demo.py": "import dep\ndep.answer()"})
     app.commit()
     assert hosted.run("canary.yml", lost=["shard 2"]) == ["shard 2", "report"]
@@ -253,6 +252,16 @@ def test_their_steps_take_a_project_through_a_break_and_a_release(
     merged = json.loads((hosted.actions.artifacts / "canary/report.json").read_text())
     assert any(cell["cached"] for cell in merged["cells"])
     assert not github.open_issues
+
+
+@pytest.mark.real_index
+def test_their_steps_publish_a_release_and_may_all_run_again(
+    app, warehouse, github, index, tmp_path
+):
+    uv_settings = f'[tool.uv]\nrequired-version = "==0.1"\nindex-url = "{index.url}"'
+    app.configure(f'repository-url = "{warehouse.url}/legacy/"\nsmoke = "smoke.py"', uv_settings)
+    app.write({"smoke.py": QUICKLY[-1]})
+    hosted = Hosted(app, github, tmp_path, really_installs=True)
 
     failed = hosted.run("release.yml", warehouse.job_variables, lost=["GitHub release"])
     assert failed == ["GitHub release"]
