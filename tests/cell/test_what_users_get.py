@@ -326,3 +326,9 @@ def test_a_cap_in_a_dependencys_extra_for_tests_is_overruled(app, index, code, s
     app.configure('retries = 0\nwith = "dep[tested]"')
 
     assert app.run("fresh", *QUICKLY).code == status
+
+
+def test_a_module_of_the_subject_that_is_named_like_a_test_borrows_nothing(app):
+    app.write({"app/__init__.py": "from .test_client import answer", "app/test_client.py": GOOD})
+
+    assert app.run("fresh").code == 0

@@ -218,7 +218,9 @@ def install() -> None:
         name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
         __tracebackhide__ = True
-        if not level:
+        # pytest writes this import into any module that is named like a test.
+        is_pytests = name == "_pytest.assertion.rewrite" and "@py_builtins" in (globals or ())
+        if not (level or is_pytests):
             names = [name, *(f"{name}.{inner}" for inner in fromlist or ())]
             caller, root = sys._getframe(1), name.partition(".")[0]
             spelled = "" if root in _names(caller.f_code) else root
