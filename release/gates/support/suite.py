@@ -135,7 +135,8 @@ def examine(candidate: Candidate, target: Target) -> Findings:
     outcome = trial.outcome
     failures = list(outcome.failures)
     is_timed_out = any(failure.kind is Kind.TIMEOUT for failure in failures)
-    if settings.retries and may_be_a_clash(failures) and not is_timed_out:
+    may_pass = may_be_a_clash(f for f in failures if not _cannot_run_here(target, outcome, f))
+    if settings.retries and may_pass and not is_timed_out:
         # Alone, as the other Python's tests may have held a port or a file.
         outcome = candidate.trials.again(trial, 1, alone=True)
         again = {failure.test for failure in outcome.failures}
