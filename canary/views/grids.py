@@ -72,8 +72,10 @@ def _of_releases(package: str, causes: dict[int, Cause], among: list[Tile]) -> G
     releases = defaultdict(list)
     for tile in among:
         # Elsewhere than in its own matrix, a failure says nothing about a package unless blamed.
-        if tile.cell.varied == package or (not tile.cell.varied and causes.keys() & tile.causes):
-            releases[{**tile.cell.packages, **tile.cell.upstreams}[package]].append(tile)
+        cell = tile.cell
+        is_shown = cell.varied == package or (not cell.varied and causes.keys() & tile.causes)
+        if is_shown and (version := cell.upstreams.get(package) or cell.version_of(package)):
+            releases[version].append(tile)
     ends = [version for cause in causes.values() for version in (cause.last_good, cause.first_bad)]
     rows = [
         Row(
