@@ -1,5 +1,6 @@
 """Reading the agent's events, and how the process ended, into an outcome."""
 
+import ast
 import contextlib
 import json
 import os
@@ -16,6 +17,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from canary._util.masking import Mask
+from canary.cell import sequence
 from canary.model.outcome import (
     COMMAND,
     SESSION,
@@ -86,10 +88,20 @@ class Scene:
         own += [f for f in inwards[:project_frames] if f[0].startswith(f"{self.project}{os.sep}")]
         return f"{self.clean(own[0][0])}:{own[0][1]}" if own else None
 
+    @cached_property
+    def _trees(self) -> dict[str, ast.AST | None]:
+        return {}
+
+    def _position(self, file: str, line: int) -> tuple[str, int]:
+        if file not in self._trees:
+            self._trees[file] = sequence.parsed(file)
+        function, line = sequence.position(self._trees[file], line)
+        return sys.intern(f"{self.clean(file)}:{function}"), line
+
     def trail(self, stage: Stage, frames: Frames, reasons: Iterable[str]) -> Trail:
         """Keep the lines that are the same under any pins: the project's and the subject's."""
         own = (frame for frame in frames if frame[0] == "<string>" or self.where([frame]))
-        lines = tuple((sys.intern(self.clean(file)), int(line)) for file, line in own)
+        lines = tuple(self._position(file, int(line)) for file, line in own)
         return Trail(stage, lines, self.clean("\n".join(reasons)))
 
     def failure(

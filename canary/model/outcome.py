@@ -53,7 +53,7 @@ class Trail(NamedTuple):
     """How far a test got before it failed."""
 
     stage: Stage
-    # The lines of the tests and the subject in its traceback, outermost first.
+    # The tests' and the subject's frames, outermost first: each a function and a line in it.
     lines: tuple[tuple[str, int], ...]
     # The errors that led to its own.
     reasons: str = ""
