@@ -47,12 +47,13 @@ class FurtherSearch:
             self._since_the_release_below(choice.varied)
         # No release and no Python gets a test past a key that is missing.
         self._left = [f for f in self._left if not Stop(f, self._bad.outcome).is_for_want_of_access]
-        has_peers = bool(self._trials.evidence.on_other_pythons(self._bad))
-        if has_peers:
+        peers = self._trials.evidence.on_other_pythons(self._bad)
+        # A package that only this Python gets may be at fault, and going back in time shows that.
+        if any(self._bad.pins.keys() <= peer.pins.keys() for peer in peers):
             self._on_other_pythons()
         if not (choice.good or choice.lane.needs_lock or (control and control.code_changed)):
             self._back_in_time()
-        if not has_peers and not (control and control.code_changed):
+        if peers or not (control and control.code_changed):
             self._on_other_pythons()
 
     def _gains(self, other: Trial) -> dict[str, Setback]:

@@ -199,8 +199,11 @@ def merged(causes: Iterable[Cause]) -> tuple[Cause, ...]:
     found: dict[tuple[str, str, str], Cause] = {}
     for cause in causes:
         earlier = found.get(cause.identity, cause)
+        stays = bool(earlier.reproduce and (earlier.commit or not cause.commit))
+        if earlier.only_changed != cause.only_changed:  # A break outranks a changed error.
+            stays = cause.only_changed
         found[cause.identity] = replace(
-            earlier if earlier.reproduce and (earlier.commit or not cause.commit) else cause,
+            earlier if stays else cause,
             tests=tuple(dict.fromkeys((*earlier.tests, *cause.tests))),
             lanes=tuple(dict.fromkeys((*earlier.lanes, *cause.lanes))),
         )

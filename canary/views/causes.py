@@ -27,6 +27,8 @@ def headline(cause: Cause) -> str:
     good = cause.last_good + (" (yanked)" if cause.last_good in cause.yanked else "")
     facts = [str(cause.released or ""), "yanked" if cause.first_bad in cause.yanked else ""]
     bad = cause.first_bad + (f" ({', '.join(filter(None, facts))})" if any(facts) else "")
+    if cause.untested and cause.only_changed:
+        return f"a release of {name} between {good} and {bad} changed the error of {tests}"
     if cause.untested:
         return f"a release of {name} between {good}, which works, and {bad} broke {tests}"
     name = f"{package} {bad}{name.removeprefix(package)}"

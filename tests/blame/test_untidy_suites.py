@@ -197,7 +197,7 @@ def test_a_further_test_that_fails_once_is_not_laid_on_the_cause(app, index, tmp
 
 
 @pytest.mark.parametrize("both", [True, False], ids=["both-were-asked-for", "only-the-red-one"])
-def test_python_is_the_cause_when_the_same_pins_pass_on_another(app, other_python, both):
+def test_python_is_the_cause_when_the_same_pins_pass_on_another(app, other_python, tmp_path, both):
     own = "{}.{}".format(*sys.version_info)
     is_older = int(other_python[2:]) < sys.version_info.minor
     lacks = f"sys.version_info.minor {'>=' if is_older else '<='} {sys.version_info.minor}"
@@ -208,6 +208,9 @@ def test_python_is_the_cause_when_the_same_pins_pass_on_another(app, other_pytho
     [cause] = result.report["causes"]
     assert (cause["package"], cause["first_bad"]) == ("python", platform.python_version())
     assert f"Python {cause['first_bad']}" in result.output
+    for view in ("html", "junit"):
+        assert main(["report", str(app.report), f"--{view}", str(tmp_path / view)]) == 1
+        assert f"Python {cause['first_bad']}" in (tmp_path / view).read_text()
     assert main(shlex.split(cause["reproduce"])[1:]) == 1
 
 
@@ -236,3 +239,48 @@ def test_a_missing_key_is_seen_inside_the_error_that_wraps_it(app, index, comman
     app.tests("import app\n" + ASKS)
 
     assert remedy(app.run("fresh", *command)) == ["dep<2.0"]
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "assert 42 == (\n dep.answer()\n)",
+        "import unittest\nwith unittest.TestCase().assertRaises(KeyError):\n dep.answer()",
+        "def check(n): assert n == 42\ndef ask(): return dep.answer()\ncheck(ask())",
+    ],
+    ids=["long-statement", "expected-error", "two-functions"],
+)
+def test_a_line_that_is_written_higher_and_runs_later_is_no_setback(app, index, script):
+    index.add("dep", "1.1", "")
+    index.add("dep", "2.0", "def answer(): return 41")
+    app.declare("dep>=1.1")
+    app.lock("dep==1.1")
+    app.write({"app/__init__.py": f"import dep\n{script}"})
+
+    result = app.run("fresh", *QUICKLY)
+
+    assert (result.report["causes"], result.cell["failures"][0]["shift"]) == ([], "further")
+
+
+def test_python_is_not_blamed_for_a_package_that_only_one_version_gets(app, index, other_python):
+    own = "{}.{}".format(*sys.version_info)
+    index.add("backport", "1.0")
+    index.add("backport", "2.0", "import gone", date="2023-03-01")
+    app.declare("dep", f"backport; python_version == '{own}'")
+    uses = f"if sys.version_info.minor == {sys.version_info.minor}: import backport"
+    app.write({"app/__init__.py": f"import dep, sys\n{uses}\n{GOOD}"})
+
+    result = app.run("fresh", "--python", own, "--python", other_python, *QUICKLY)
+
+    assert causes(result) == {("backport", "1.0", "2.0")}
+
+
+def test_an_untested_range_that_only_changes_an_error_is_not_said_to_work(app, index):
+    index.add("dep", "1.1", "def answer(): raise ValueError('too cold')")
+    index.add("dep", "1.2", requires=["dep<1"])
+    index.add("dep", "2.0", "def answer(): raise ValueError('too warm')")
+    app.lock("dep==1.1")
+
+    result = app.run("fresh", *QUICKLY)
+
+    assert "between 1.1 and 2.0 (2020-01-01) changed the error of 1 test" in result.output

@@ -3,9 +3,11 @@
 import pytest
 from hypothesis import given
 from search.test_search import World, new_world, plant, randoms, widths
+from support.reports import A, B, cause
 
 from canary.config.settings import Settings
 from canary.model.outcome import Failure, Outcome, Shift, Stage, Status, Trail
+from canary.model.report import merged
 from canary.model.sameness import gist
 from canary.model.setbacks import Measure
 from canary.model.stops import Stop, shift
@@ -65,3 +67,13 @@ def test_culprits_are_found_behind_a_control_whose_own_error_keeps_changing(rng,
     world = new_world(rng, width, Keyless)
 
     assert plant(world, rng, rng.randint(1, 3)) == world.found()
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_release_that_breaks_one_test_is_not_said_to_only_change_errors(order):
+    changed = cause("1.0", "2.0", A, only_changed=True, reproduce="canary shell fresh")
+    broke = cause("1.0", "2.0", B, reproduce="canary shell latest")
+
+    [both] = merged(order([changed, broke]))
+
+    assert (both.only_changed, set(both.tests)) == (False, {A, B})
