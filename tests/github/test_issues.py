@@ -329,3 +329,24 @@ def test_any_number_of_failures_fits_one_issue(night, files):
     assert night(red) == OPENED
     assert night(cell("2.0", tests[-1], tests=passing)) == []
     assert night(cell("2.1", tests=passing)) == CLOSED
+
+
+@pytest.mark.parametrize("only_changed", [False, True])
+def test_the_issue_of_a_test_that_never_passes_closes_once_it_fails_as_before(
+    night, github, only_changed
+):
+    before = f"{ERROR.partition(':')[0]}: set DEP_API_KEY"
+    assert night(cell("2.0", A), cause(error_before=before, only_changed=only_changed)) == OPENED
+    assert night(cell("2.1", A)) == []
+
+    assert set(CLOSED) <= set(night(cell("2.2", A, error=before)))
+    assert "got as far as before" in github.comments[1][0]
+
+
+def test_a_python_has_an_issue_until_the_tests_pass_on_it(night, github):
+    python = cause("3.12.8", "3.13.1", package="python")
+
+    assert night(cell(python="3.12.8"), cell("1.0", A, python="3.13.1"), python) == OPENED
+    assert github.issues[0]["title"].startswith("Python 3.13.1 broke 1 test")
+    assert night(cell(python="3.12.8")) == []
+    assert night(cell(python="3.12.8"), cell(python="3.13.2")) == CLOSED

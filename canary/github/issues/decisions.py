@@ -17,6 +17,7 @@ from canary.github.issues.record import (
     RecordedCause,
     Topic,
     condensed,
+    digest_before,
     renamed,
 )
 from canary.model.report import Report
@@ -85,6 +86,7 @@ def _with(record: Record, alert: Alert) -> Record:
     if alert.cause:
         boundary, fixed_in = RecordedCause(*alert.cause.identity), alert.cause.fixed_in
         record = replace(record, boundary=boundary, fixed_in=fixed_in or record.fixed_in)
+        record = replace(record, error_before=digest_before(alert.cause))
     return replace(
         record,
         topic=alert.topic,

@@ -66,6 +66,8 @@ class Issue:
         if topic is Topic.FAILURES:
             if record.boundary and not (cell and attribution.is_past(cell, *record.boundary)):
                 return False
+            if record.is_as_before(symptom.failure):
+                return False
             return symptom.kind in record.kinds and self.is_about(symptom.failure.test)
         if self.standing is IssueState.DISMISSED:
             # Only what the maintainer saw was waved away.

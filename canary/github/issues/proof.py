@@ -79,10 +79,15 @@ class Recovery:
         found = self._at(place)
         return [] if any(map(is_doubtful, found)) else found
 
-    def _showing(self, cells: list[CellReport]) -> _Showing:
-        results = {pair for cell in cells for pair in self._report.results(cell).items()}
+    def _showing(self, record: Record, cells: list[CellReport]) -> _Showing:
+        results: set[tuple[str, Status]] = set()
+        failures: set[str] = set()
+        for cell in cells:
+            # A test that never passes here has recovered once it stops where it used to.
+            back = {f.test: Status.PASSED for f in cell.failures if record.is_as_before(f)}
+            results.update((self._report.results(cell) | back).items())
+            failures.update(f.test for f in (*cell.failures, *cell.flaky) if f.test not in back)
         passes = (test for test, status in results if status in (Status.PASSED, Status.XPASSED))
-        failures = {failure.test for cell in cells for failure in (*cell.failures, *cell.flaky)}
         failures |= {test for test, status in results if status is Status.FAILED}
         installed = {INSTALL for cell in cells if cell.packages}
         return _Showing(failures, with_enclosing(failures), with_enclosing(passes) | installed)
@@ -99,9 +104,11 @@ class Recovery:
     def _has_passed(self, release: FailedRelease, record: Record) -> bool:
         cells = self._witnesses(record, release.place)
         tried = ((cell, cell.upstreams[cell.varied]) for cell in cells if cell.varied)
-        own = self._showing([cell for cell, v in tried if Version(v) == Version(release.version)])
+        own = self._showing(
+            record, [cell for cell, v in tried if Version(v) == Version(release.version)]
+        )
         # Not every test runs on every Python.
-        due = list(filter(self._showing(cells).passes, record.tests))
+        due = list(filter(self._showing(record, cells).passes, record.tests))
         return bool(due) and all(map(own.passes, due)) and not any(map(own.fails, record.tests))
 
     def owed(self, record: Record) -> tuple[FailedRelease, ...]:
@@ -122,7 +129,7 @@ class Recovery:
         witnesses = {p: [] if p in waiting else self._witnesses(record, p) for p in record.places}
         if record.topic is Topic.UNINSTALLABLE:
             return replace(record, places=tuple(p for p in witnesses if not witnesses[p]))
-        showings = {place: self._showing(cells) for place, cells in witnesses.items()}
+        showings = {place: self._showing(record, cells) for place, cells in witnesses.items()}
         # Not every test runs on every Python, so each needs a pass somewhere and no failure.
         places = tuple(
             place

@@ -1,5 +1,6 @@
 """What an issue remembers between runs, in a comment at the top of its body."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -9,8 +10,9 @@ from typing import NamedTuple, Self
 import msgspec
 
 from canary.model.ids import function_of
-from canary.model.outcome import INSTALL
-from canary.model.report import CellReport, Report, Time, check_version
+from canary.model.outcome import INSTALL, Failure, Shift
+from canary.model.report import Cause, CellReport, Report, Time, check_version
+from canary.model.sameness import shape
 
 FORMAT = 1
 # Stands for tests too many to name even by their files.
@@ -81,6 +83,8 @@ class Record:
     resolved: bool = False
     boundary: RecordedCause | None = None
     fixed_in: str | None = None
+    # For tests that fail with the last good release too: the digest of their error there.
+    error_before: str | None = None
     # What has to pass, and where, before it closes.
     tests: tuple[str, ...] = ()
     places: tuple[Place, ...] = ()
@@ -93,6 +97,20 @@ class Record:
     @property
     def is_about_install(self) -> bool:
         return self.topic is Topic.UNINSTALLABLE or self.tests == (INSTALL,)
+
+    def is_as_before(self, failure: Failure) -> bool:
+        """Tell whether a test stops where it did with the last good release."""
+        return failure.shift is not Shift.EARLIER and _digest(failure.error) == self.error_before
+
+
+def _digest(error: str) -> str:
+    return hashlib.sha256(shape(error).encode()).hexdigest()[:8]
+
+
+def digest_before(cause: Cause) -> str | None:
+    """Return a digest of the error with the last good release, if it tells the two apart."""
+    before = cause.error_before
+    return _digest(before) if before and shape(before) != shape(cause.error) else None
 
 
 def condensed(tests: Iterable[str]) -> tuple[str, ...]:

@@ -82,6 +82,8 @@ def body(alert: Alert, record: Record, report: Report, url: str | None) -> str:
     output = next((cell.output for cell in struck if cell.output), None)
     blocks = [*_account(alert, report), markdown.log(output) if output else ""]
     closes_when = _CLOSES_WHEN[Topic.UNINSTALLABLE if record.is_about_install else alert.topic]
+    if record.error_before:
+        closes_when += ", or fails them with the error that they had before"
     ending = (
         f"Last seen in {_run(report, url)}{where}. This issue closes itself when "
         f"{closes_when}. Close it as not planned to hear no more of it."
@@ -147,4 +149,5 @@ def over(record: Record, report: Report, url: str | None) -> str:
     passed = (cell for cell in report.cells if Place.of(cell) in record.places)
     versions = list(dict.fromkeys(c.packages[package] for c in passed if package in c.packages))
     pins = f", with {markdown.text(f'{package} {listed(versions)}')}" if versions else ""
-    return f"These tests passed in {run}{pins}."
+    how = "passed, or got as far as before," if record.error_before else "passed"
+    return f"These tests {how} in {run}{pins}."
