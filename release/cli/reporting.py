@@ -20,6 +20,8 @@ def reported(flags: Flags, work: Callable[[Project, options.ReleaseSettings], An
     file = Path(flags.pop("json")) if "json" in flags else None
     if file and file.name == manifest.FILENAME:
         raise UsageError("--json: that is the manifest's own name. Choose another.")
+    if "repository" in flags:  # The parser lets it repeat, as `canary blame` needs.
+        flags["repository"] = flags["repository"][-1]
     try:
         project = load(Path(flags.pop("project", ".")), {})
         report = work(project, options.load(project, flags))
