@@ -71,7 +71,9 @@ def test_pixeltables_rules_and_deprecations(report, tmp_path):
     }
     (script := tmp_path / "script.py").write_text("\n".join(lines))
 
-    findings = report("check", script, "--project", PIXELAGENT, "--as-of", "2027-01-01")["findings"]
+    # Later releases have removed what this one deprecates.
+    against = ("--against", "pixeltable==0.7.18")
+    findings = report("check", script, "--project", PIXELAGENT, *against)["findings"]
 
     expected = {number: text for number, text in enumerate(lines.values(), start=1) if text}
     assert {f["line"] for f in findings} == expected.keys()

@@ -165,6 +165,7 @@ def test_versions_that_setuptools_scm_takes_from_git(tmp_path, cache, monkeypatc
                 [tool.setuptools_scm]
                 [tool.canary.release]
                 index-url = "{warehouse.url}/simple"
+                imports-only = true
             """,
         }
     )

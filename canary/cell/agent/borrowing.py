@@ -173,14 +173,14 @@ class _Metadata:
         return None
 
     @staticmethod
-    def find_distributions(context: Any = None) -> tuple[()]:
+    def find_distributions(context: Any = None) -> Iterator[Any]:
         name, frame = str(getattr(context, "name", "")), sys._getframe(1)
         module = _plan["packages"].get(name.lower().replace("_", "-").replace(".", "-"))
         if module and (absent := frame.f_globals.get("PackageNotFoundError")):
             library = frame.f_globals
             caller = next((f for f in _callers(frame) if f.f_globals is not library), frame)
             _refuse(_withheld([module], caller, spelled=name), absent(name))
-        return ()
+        return iter(())  # Before 3.10, Python wants an iterator.
 
 
 class _Checked:
