@@ -332,3 +332,16 @@ def test_a_module_of_the_subject_that_is_named_like_a_test_borrows_nothing(app):
     app.write({"app/__init__.py": "from .test_client import answer", "app/test_client.py": GOOD})
 
     assert app.run("fresh").code == 0
+
+
+def test_a_failed_import_has_the_traceback_that_it_has_outside_a_cell(app):
+    code = """
+        def answer(name="absent"):
+            try:
+                __import__(name)
+            except ImportError as error:
+                return 0 if error.__traceback__.tb_next else 42
+    """
+    app.write({"app/__init__.py": code})
+
+    assert app.run("fresh").code == 0

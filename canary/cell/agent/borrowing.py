@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     Chain = list[tuple[str, int, str]]
 
 _plan: dict[str, Any] = settings["borrowing"]
-_NAMES = {"__import__", *(module.partition(".")[0] for module in _plan["modules"])}
+_NAMES = {module.partition(".")[0] for module in _plan["modules"]}
+# Before 3.11 a frame cannot take itself out of a traceback, and callers look at its length.
+_CAN_HIDE = sys.version_info >= (3, 11)
 # Frames that only pass a call on. pytest loads any module that is named like a test.
 _REWRITER = os.path.join(settings["site"], "_pytest", "assertion")
 _NEUTRAL = (os.path.dirname(os.__file__), os.path.dirname(__file__), "<frozen ", _REWRITER)
@@ -55,7 +57,12 @@ def _names(code: CodeType) -> set[str]:
 def _may_borrow(code: CodeType) -> bool:
     place = (code.co_filename, code.co_firstlineno, code.co_name)
     if place not in _candidates:
-        _candidates[place] = _is_users(code.co_filename) and not _NAMES.isdisjoint(_names(code))
+        names = _names(code)
+        is_by_name = "__import__" in names
+        if is_by_name:
+            names |= {text.partition(".")[0] for text in code.co_consts if isinstance(text, str)}
+        is_possible = (is_by_name and _CAN_HIDE) or not _NAMES.isdisjoint(names)
+        _candidates[place] = _is_users(code.co_filename) and is_possible
     return _candidates[place]
 
 
@@ -225,7 +232,11 @@ def install() -> None:
             caller, root = sys._getframe(1), name.partition(".")[0]
             spelled = "" if root in _names(caller.f_code) else root
             _refuse(_withheld(names, caller, spelled=spelled))
-        return statement(name, globals, locals, fromlist, level)
+        try:
+            return statement(name, globals, locals, fromlist, level)
+        except ImportError as error:
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
 
     def checked_by_name(name: str, package: str | None = None) -> Any:
         __tracebackhide__ = True
