@@ -156,7 +156,9 @@ class Inquiry:
 
         runs = threads.each(functools.partial(lab.twice, selection), (found.good, found.bad))
         first, second = map(worse, *runs)
-        flipped = {test: first[test] for test in first.keys() & second.keys()}
+        # A test that the good side does not restore has another cause too, and needs a search.
+        lagging = {} if is_weak else worse(self._span.good.outcome, runs[0][0])
+        flipped = {test: first[test] for test in (first.keys() & second.keys()) - lagging.keys()}
         flipped[lab.test] = lab.failure(found.bad)
         return {test: flipped[test] for test in alike if test in flipped}
 

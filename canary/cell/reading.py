@@ -102,7 +102,7 @@ class Scene:
         """Keep the lines that are the same under any pins: the project's and the subject's."""
         own = (frame for frame in frames if frame[0] == "<string>" or self.where([frame]))
         lines = tuple(self._position(file, int(line)) for file, line in own)
-        return Trail(stage, lines, self.clean("\n".join(reasons)))
+        return Trail(stage, lines, tuple(map(self.clean, reasons)))
 
     def failure(
         self, test: str, error: str, frames: Frames = (), kind: Kind = Kind.ERROR
@@ -170,7 +170,7 @@ def _command(
     trails = {}
     if status and not failure:
         error, frames = _last_traceback(log)
-        trails[COMMAND] = scene.trail(Stage.CALL, frames, _REASON.findall(log))
+        trails[COMMAND] = scene.trail(Stage.CALL, frames, _REASON.findall(log)[::-1])
         failure = scene.failure(COMMAND, error or f"exited with status {status}", frames)
     result = Status.FAILED if failure else Status.PASSED
     return Outcome(

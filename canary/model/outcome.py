@@ -55,8 +55,8 @@ class Trail(NamedTuple):
     stage: Stage
     # The tests' and the subject's frames, outermost first: each a function and a line in it.
     lines: tuple[tuple[str, int], ...]
-    # The errors that led to its own.
-    reasons: str = ""
+    # The errors that led to its own, the first of them last.
+    reasons: tuple[str, ...] = ()
 
 
 class Shift(StrEnum):

@@ -35,10 +35,17 @@ class Stop(NamedTuple):
         return self.outcome.trails.get(self.failure.test)
 
     @property
+    def root(self) -> str:
+        """The error that it began with, before any library wrapped it."""
+        return self.trail.reasons[-1] if self.trail and self.trail.reasons else self.failure.error
+
+    @property
     def is_for_want_of_access(self) -> bool:
         """Whether it lacks a key or the network, so that no release could get it further."""
         test, error, trail = self.failure.test, self.failure.error, self.trail
-        said = f"{self.outcome.messages.get(test, error)}\n{trail.reasons if trail else ''}"
+        said = "\n".join(
+            [self.outcome.messages.get(test, error), *(trail.reasons if trail else ())]
+        )
         text = "\n".join(lines_of(said, ()))
         is_cut_off = self.outcome.blocked and _NO_NETWORK.search(text)
         return bool(is_cut_off or _NO_KEY.search(text)) and not _ABOUT_A_NAME.match(error)
@@ -75,4 +82,6 @@ def shift(now: Stop, then: Stop) -> Shift | None:
     is_api_now, was_api = (is_about_api(stop.failure.error) for stop in (now, then))
     if then.is_for_want_of_access or (is_api_now and not was_api):
         return Shift.EARLIER
-    return Shift.FURTHER if was_api and not is_api_now else Shift.OTHER
+    if was_api and not is_api_now:
+        return Shift.FURTHER
+    return None if shape(now.root) == shape(then.root) else Shift.OTHER

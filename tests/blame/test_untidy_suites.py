@@ -14,6 +14,7 @@ from canary.cli import main
 
 NEEDS_KEY = "def ask(): raise RuntimeError('set DEP_API_KEY')"
 ASKS = "import dep\ndef test_ask():\n    dep.connect()\n    dep.ask()\n"
+WRAPS = "def answer():\n try: 1 / 0\n except ArithmeticError: raise OSError('{}')"
 CONNECTS = "def connect(): pass\n"
 
 
@@ -62,8 +63,9 @@ def test_a_file_that_needs_a_key_to_be_imported_is_a_canary_too(app, index):
         ("import random\ndef answer(): raise ValueError(random.sample('abcdefghijk', 9))",) * 2,
         ("", "def answer(): raise RuntimeError('set DEP_API_KEY')"),
         ("import gone", "def answer(): return 41"),
+        (WRAPS.format("it failed"), WRAPS.format("something went wrong")),
     ],
-    ids=["address", "id", "time", "random", "now-at-the-key", "now-past-the-import"],
+    ids=["address", "id", "time", "random", "now-at-the-key", "now-past-the-import", "wrapped"],
 )
 def test_an_error_that_is_the_same_or_later_has_no_cause(app, index, before, after):
     index.add("dep", "1.1", before)
